@@ -65,7 +65,7 @@ def boost(
     gradients = np.empty((len(scores), rows, 2), np.float32)
     draw_features = partial(sample_features, features, schedule.feature_fraction, random)
 
-    trees: list[Tree] = []
+    rounds: list[list[Tree]] = []
     losses: list[float] = []
     best_round = 0
     for this_round in range(schedule.rounds):
@@ -75,7 +75,7 @@ def boost(
         )
         if this_round % recipe.row_sampler.period == 0:
             weights = _product(training.weights, recipe.row_sampler.row_weights(gradients, training.weights, random))
-        trees += fitter.fit_round(Round(this_round, loss, scores, gradients, weights, draw_features, random))
+        rounds.append(fitter.fit_round(Round(this_round, loss, scores, gradients, weights, draw_features, random)))
 
         if validation:
             row_losses = recipe.loss.row_losses(validation.y, scores[:, rows:])
@@ -86,7 +86,8 @@ def boost(
                 break
 
     if schedule.patience is not None:
-        del trees[(best_round + 1) * len(scores) :]
+        del rounds[best_round + 1 :]
+    trees = [tree for own in rounds for tree in own]
     return Boosted(Ensemble.of(trees, initial_scores, categories.counts(features), fitter.lookups()), np.array(losses))
 
 

@@ -19,7 +19,7 @@ class LabelledTree:
         """A leaf's value, or the condition on which a split sends a row to its first child."""
         node = self.tree.nodes[index]
         if node["left"] == NONE:
-            return f"value {node['value']:.6g} (cover {node['cover']:.6g})"
+            return f"value {self.tree.values[index, 0]:.6g} (cover {node['cover']:.6g})"
         name, missing_left = self.feature_names[node["feature"]], node["missing_left"]
         if node["left_set"] != NONE:
             levels = self.categories.levels[node["feature"]]

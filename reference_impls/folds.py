@@ -14,14 +14,14 @@ import numpy as np
 from .binning import BinnedTable
 from .kernels import symmetric
 from .kernels.compiler import Array, Record
-from .kernels.layout import COLUMN_CELLS, SPLIT, BinnedRows
+from .kernels.layout import COLUMN_CELLS, NO_WEIGHTS, SPLIT, BinnedRows
 from .kernels.symmetric import Leaves
 from .losses import Loss
 from .target_statistics import Projection
 from .threads import Team
 
 _FIRST_BODY_ROWS = 100
-NO_WEIGHTS = np.empty(0, np.float32)
+_MIN_ROWS_PER_THREAD = 50_000
 
 
 @dataclass(frozen=True)
@@ -79,67 +79,72 @@ class Fold:
         shape: tuple[int, int],
         team: Team,
     ) -> None:
-        """`shape` is the number of shards and the depth. Rows of the table past `y` make one more shard."""
+        """`shape` is the number of shards and the depth. Rows of the table past `y` are only scored."""
         self.table, self.y, self.weights, self.shards = table, y, weights, shape[0]
         self.models: list[Model] = []
         self._team, self.statistics_of = team, statistics
-        self._bounds = np.append(np.arange(self.shards + 1) * len(y) // self.shards, table.rows)
-        self._every_row = np.arange(table.rows, dtype=np.uint32)
-        runs = (np.zeros((self.shards + 1, 2 ** shape[1]), np.int64) for _ in range(3))
-        self.leaves = Leaves(self._every_row.copy(), self._every_row.copy(), *runs)
+        self._bounds = np.arange(self.shards + 1) * len(y) // self.shards
+        self._every_row = np.arange(len(y), dtype=np.uint32)
+        runs = (np.zeros((self.shards, 2 ** shape[1]), np.int64) for _ in range(3))
+        self.leaves = Leaves(np.empty_like(self._every_row), np.empty_like(self._every_row), *runs)
+        self._leaf_of_rows = np.empty(table.rows, np.uint16)
 
-    def in_shards(self, function: Callable[[int], object], with_validation: bool = False) -> None:
-        def over(start: int, stop: int) -> None:
-            for shard in range(
-                start, stop + (with_validation and stop == self.shards and self.table.rows > len(self.y))
-            ):
-                function(shard)
-
-        self._team.share(over, self.shards, 1)
+    def in_shards(self, function: Callable[[int], object]) -> None:
+        self._team.share(lambda shard, _: function(shard), self.shards, 1)
 
     def plant(self) -> None:
-        self.leaves.rows[:] = self._every_row
-        self.leaves.starts[:, 0], self.leaves.stops[:, 0], self.leaves.slots[:, 0] = (
-            self._bounds[:-1],
-            self._bounds[1:],
-            0,
-        )
+        """Put every row in one leaf, for a search to begin."""
+        leaves = self.leaves
+        leaves.rows[:] = self._every_row
+        leaves.starts[:, 0], leaves.stops[:, 0], leaves.slots[:, 0] = self._bounds[:-1], self._bounds[1:], 0
 
-    def split(self, conditions: list[Condition], first_depth: int) -> None:
-        """Apply conditions to every leaf, one level after another."""
-        tables = [
-            self.table.data if one.projection is None else self.as_table(self.statistics_of(one.projection))
-            for one in conditions
-        ]
+    def split(self, condition: Condition, depth: int) -> None:
+        test = self._test(condition)
+        self.in_shards(lambda shard: symmetric.split_level(*test, _sides(), self.leaves, shard, depth))
 
-        def split_shard(shard: int) -> None:
-            sides = np.empty(COLUMN_CELLS, np.uint8)
-            for depth, (data, one) in enumerate(zip(tables, conditions, strict=True), first_depth):
-                symmetric.split_level(data, one.feature, one.split, one.left_set, sides, self.leaves, shard, depth)
+    def assign_leaves(self, conditions: list[Condition]) -> None:
+        """Find each row's leaf of a finished tree, for `leaf_sums` and `add`."""
+        tests = [self._test(condition) for condition in conditions]
 
-        self.in_shards(split_shard, with_validation=True)
+        def assign(start: int, stop: int) -> None:
+            own, sides = self._leaf_of_rows[start:stop], _sides()
+            own[:] = 0
+            for depth, test in enumerate(tests):
+                symmetric.mark_level(*test, sides, own, start, depth)
+
+        self._team.share(assign, self.table.rows, _MIN_ROWS_PER_THREAD)
 
     def differentiate(self, model: Model, loss: Loss) -> None:
         fill = functools.partial(loss.fill_gradients, self.y, model.scores, model.gradients)
-        self._team.share(fill, model.gradients.shape[1], 50_000)
+        self._team.share(fill, model.gradients.shape[1], _MIN_ROWS_PER_THREAD)
 
     def leaf_sums(self, model: Model, depth: int) -> Array:
         """For each leaf, the hessian matrix of the model's body, with the gradient as a last column."""
         outputs = len(model.scores)
-        sums, gradients = np.zeros((self.shards, 2**depth, outputs, outputs + 1)), model.gradients.reshape(outputs, -1)
-        weights = NO_WEIGHTS if self.weights is None else self.weights
+        gradients, weights = model.gradients.reshape(outputs, -1), NO_WEIGHTS if self.weights is None else self.weights
         labels = self.y if outputs > 1 else np.empty(0, np.int32)
-        self.in_shards(
-            lambda shard: symmetric.add_up_leaves(
-                self.leaves, shard, model.body, gradients, weights, labels, sums[shard]
-            )
-        )
-        return np.asarray(sums.sum(axis=0))
+
+        def add_up(start: int, stop: int) -> Array:
+            sums = np.zeros((2**depth, outputs, outputs + 1))
+            symmetric.add_up_leaves(self._leaf_of_rows, start, stop, gradients, weights, labels, sums)
+            return sums
+
+        return functools.reduce(np.add, self._team.share(add_up, model.body, _MIN_ROWS_PER_THREAD // outputs**2 + 1))
 
     def add(self, model: Model, values: Array) -> None:
-        self.in_shards(
-            lambda shard: symmetric.add_values(self.leaves, shard, values, model.scores), with_validation=True
+        self._team.share(
+            lambda start, stop: symmetric.add_values(self._leaf_of_rows, start, stop, values, model.scores),
+            model.scores.shape[1],
+            _MIN_ROWS_PER_THREAD,
         )
 
     def as_table(self, statistics: Array) -> BinnedRows:
         return self.table.data._replace(by_row=np.empty((0, 0), np.uint8), by_column=statistics)
+
+    def _test(self, one: Condition) -> tuple[BinnedRows, Record, Record, Array]:
+        data = self.table.data if one.projection is None else self.as_table(self.statistics_of(one.projection))
+        return data, one.feature, one.split, one.left_set
+
+
+def _sides() -> Array:
+    return np.empty(COLUMN_CELLS, np.uint8)

@@ -6,11 +6,11 @@ from typing import Protocol
 import numpy as np
 
 from .binning import BinnedTable
-from .kernels import board, layout
+from .kernels import board, heap, layout
 from .kernels.compiler import Array, address_of
 from .kernels.fixed_point import BLOCK_ROWS
 from .kernels.growth import grow_tree
-from .kernels.layout import COLUMN_CELLS, LISTED, SORTED, Rules, Scratch, Selection, Workspace
+from .kernels.layout import COLUMN_CELLS, LISTED, NO_WEIGHTS, SORTED, Rules, Scratch, Selection, Workspace
 from .kernels.operations import MAX_BATCH_NODES, MIN_CHUNK_ROWS
 from .kernels.search import SORTED_TILES_PER_THREAD, TILE_COLUMNS
 from .kernels.tasks import serve
@@ -21,7 +21,7 @@ from .trees import Tree
 _HISTOGRAM_BYTES = 64 << 20
 # Waking a thread for a tree pays only if it gets about this many additions and bins to work on.
 _MIN_WORK_PER_THREAD = 50_000
-_NO_WEIGHTS = np.empty(0, np.float32)
+OVERFLOW = "The gradients overflowed float32. Scale down the target or the weights, or lower the learning rate."
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class TableGrower:
             if lesson.features is None
             else select_features(self._table.features, lesson.features),
             gradients=lesson.gradients.reshape(-1),
-            weights=_NO_WEIGHTS if lesson.weights is None else lesson.weights,
+            weights=NO_WEIGHTS if lesson.weights is None else lesson.weights,
             scores=scores,
         )
         work.state["seed"], work.board[board.CLOSED] = lesson.seed, 0
@@ -71,12 +71,8 @@ class TableGrower:
             dismiss=lambda: work.board.put(board.CLOSED, 1),
         )
         if nodes == 0:
-            raise ValueError(
-                "The gradients overflowed float32. Scale down the target or the weights, or lower the learning rate."
-            )
-        # Copying records as bytes is many times quicker than field by field.
-        copied = work.fitted_nodes[:nodes].view(np.uint8).copy().view(layout.FITTED_NODE)
-        return Tree(copied, work.fitted_sets[:set_bytes].copy(), depth)
+            raise ValueError(OVERFLOW)
+        return Tree.copied(work.fitted_nodes[:nodes], work.fitted_values[:nodes], work.fitted_sets[:set_bytes], depth)
 
 
 def _for_kernels(rules: Rules) -> Rules:
@@ -115,8 +111,8 @@ def _allocate(table: BinnedTable, rules: Rules, leaves: int, threads: int) -> Wo
         rules=rules,
         chosen=select_features(features, np.ones(len(features), bool)),
         state=np.zeros(1, layout.STATE),
-        gradients=_NO_WEIGHTS,
-        weights=_NO_WEIGHTS,
+        gradients=NO_WEIGHTS,
+        weights=NO_WEIGHTS,
         scores=np.empty(0),
         rows=np.empty(rows, np.uint32),
         spare_rows=np.empty(rows, np.uint32),
@@ -126,7 +122,7 @@ def _allocate(table: BinnedTable, rules: Rules, leaves: int, threads: int) -> Wo
         chunks=np.zeros(rows // MIN_CHUNK_ROWS + MAX_BATCH_NODES + threads, layout.CHUNK),
         nodes=np.zeros(2 * leaves, layout.NODE),
         node_sets=np.zeros((2 * leaves, set_bytes), np.uint8),
-        frontier=np.empty(leaves, np.int64),
+        frontier=np.empty(leaves, heap.ENTRY),
         candidates=np.zeros(2 * tasks, layout.SPLIT),
         candidate_sets=np.zeros((2 * tasks, set_bytes), np.uint8),
         histograms=np.zeros((2 * threads + slots, 2 * table.cells)),
@@ -139,5 +135,6 @@ def _allocate(table: BinnedTable, rules: Rules, leaves: int, threads: int) -> Wo
         ),
         board=np.zeros(board.BOARD_SIZE, np.int64),
         fitted_nodes=np.empty(2 * leaves, layout.FITTED_NODE),
+        fitted_values=np.empty(2 * leaves),
         fitted_sets=np.empty(leaves * set_bytes, np.uint8),
     )

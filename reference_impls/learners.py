@@ -29,7 +29,7 @@ class Round:
 
 class Fitter(Protocol):
     def fit_round(self, this: Round) -> list[Tree]:
-        """A tree for each output, already added to the round's scores."""
+        """A tree for each output, or one for all, already added to the round's scores."""
 
     def lookups(self) -> list[Lookup]:
         """The features beyond the table's own that the trees refer to."""

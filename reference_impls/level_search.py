@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .folds import NO_WEIGHTS, Condition, Fold
-from .growers import select_features
+from .folds import Condition, Fold
+from .growers import OVERFLOW, select_features
 from .kernels import symmetric
 from .kernels.compiler import Array
-from .kernels.layout import BYTE, FEATURE, LISTED, STATISTIC_CELLS
+from .kernels.layout import BYTE, FEATURE, LISTED, NO_WEIGHTS, STATISTIC_CELLS
 from .kernels.search import TILE_COLUMNS
 from .kernels.symmetric import Evidence, Level
 from .target_statistics import Projection, TargetStatistics
@@ -48,7 +48,6 @@ class LevelSearch:
         self._buffers: dict[str, Array] = {}
 
     def choose(self, fold: Fold, offer: Offer) -> list[Condition]:
-        """Leaves `fold` partitioned by the conditions."""
         evidence, conditions = self._evidence(fold, offer.weights), list[Condition]()
         tiles = list(self._tiles(fold, offer.features, len(evidence.views)))
         positions = np.argsort(fold.table.features["source"])
@@ -57,6 +56,8 @@ class LevelSearch:
         projections: list[Projection] = []
         fold.plant()
         for depth in range(self._rules.depth):
+            if conditions:
+                fold.split(conditions[-1], depth - 1)
             known, projections = len(projections), self._projections(conditions, offer.categorical)
             direct = self._score_table(fold, tiles, evidence, depth)[in_order]
             derived = self._score_projections(fold, projections, known, evidence, depth)
@@ -77,7 +78,6 @@ class LevelSearch:
             if condition in conditions:  # nothing beats leaving the leaves as they are
                 break
             conditions.append(condition)
-            fold.split([condition], depth)
         return conditions
 
     def _projections(self, conditions: list[Condition], categorical: list[int]) -> list[Projection]:
@@ -103,7 +103,7 @@ class LevelSearch:
             own, tail = model.gradients[output].reshape(-1), model.gradients.shape[1]
             steepest = float(max(own[::2].max(), -own[::2].min()))
             if not np.isfinite(steepest):
-                raise ValueError("The gradients overflowed float32. Scale down the target, or lower the learning rate.")
+                raise ValueError(OVERFLOW)
             bounds = tail * heaviest * steepest, tail * heaviest
             symmetric.first_order(own, NO_WEIGHTS if weights is None else weights, bounds, gradients[index, : 2 * tail])
             pairs.append((len(views), len(views) + (model.body < tail)))
@@ -130,7 +130,7 @@ class LevelSearch:
             for tile in tiles:
                 own = slice(*(len(tile.features) * part // fold.shards for part in (shard, shard + 1)))
                 share = tile._replace(features=tile.features[own], scratch=_scratch(tile.features), best=tile.best[own])
-                symmetric.score_level(share, evidence, fold.leaves.slots[:-1], depth)
+                symmetric.score_level(share, evidence, fold.leaves.slots, depth)
 
         if tiles:
             fold.in_shards(build)
@@ -147,8 +147,6 @@ class LevelSearch:
         width, padded, features = self._statistics.width, self._statistics.padded_width, self._statistic_features
         by_column = self._buffer("statistics", (len(features), fold.table.rows), np.uint8)
         data = fold.as_table(by_column)
-        for index in range(known, len(projections)):
-            by_column[index * padded :][:width] = fold.statistics_of(projections[index])
         histograms = self._histograms(
             "statistics' histograms", fold, len(evidence.views), len(features) * STATISTIC_CELLS
         )
@@ -158,13 +156,15 @@ class LevelSearch:
         def score(share: int, _: int) -> None:
             for start, count, subtract in ((0, known, True), (known, len(projections) - known, False)):
                 own = slice(*(padded * (start + count * part // shares) for part in (share, share + 1)))
+                for column in range(max(own.start, padded * known), own.stop, padded):
+                    by_column[column:][:width] = fold.statistics_of(projections[column // padded])
                 if own.start < own.stop:
                     level = Level(
                         features[own], columns[own], histograms, np.empty((7, 2 * STATISTIC_CELLS)), best[own]
                     )
                     for shard in range(fold.shards):
                         symmetric.build_level(data, level, evidence, fold.leaves, shard, depth, subtract)
-                    symmetric.score_level(level, evidence, fold.leaves.slots[:-1], depth)
+                    symmetric.score_level(level, evidence, fold.leaves.slots, depth)
 
         self._team.share(score, shares, 1)
         return best.reshape(len(projections), padded, 2)[:, :width]

@@ -102,7 +102,7 @@ def _unpack(entry: list[Any] | str, archive: Mapping[str, Array]) -> pd.Index:
 
 def _check(trees: Ensemble, categories: Categories) -> None:
     """The kernels trust every index, so a file must not hand them one that is out of range."""
-    nodes, sizes = trees.nodes, np.diff(trees.roots, append=len(trees.nodes))
+    nodes, sizes = trees.nodes, trees.sizes
     if nodes.dtype != FITTED_NODE or trees.roots[0] != 0 or sizes.min() < 1:
         raise ValueError("its trees are not laid end to end")
     is_split = nodes["left"] != NONE

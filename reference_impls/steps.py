@@ -41,6 +41,6 @@ class LineSearchStep:
         weights = np.ones(rows) if lesson.weights is None else lesson.weights.astype(np.float64)
         best = loss.line_search(y, scores[:rows], lesson.gradients, weights, leaves[:rows], len(tree.nodes))
         values = np.where(tree.nodes["left"] == NONE, self.learning_rate * best, 0.0)
-        tree.nodes["value"] = values
+        tree.values[:, 0] = values
         scores += values[leaves]
         return tree

@@ -100,12 +100,10 @@ class _SymmetricFitter:
         conditions = self._search.choose(chooser, self._offer(this, chooser, order))
 
         for fold in [*(fold for fold, _ in self._choosers), self._main]:
-            if fold is not chooser:
-                fold.plant()
-                fold.split(conditions, 0)
+            fold.assign_leaves(conditions)
             for model in fold.models:
                 sums, values = self._fit_leaves(fold, model, this.loss, len(conditions))
-        return self._as_trees(conditions, sums, values)
+        return [self._as_tree(conditions, sums, values)]
 
     def _start_models(self, first: Round) -> None:
         rows = len(self._main.y)
@@ -136,7 +134,8 @@ class _SymmetricFitter:
         penalty, taken = max(settings.search.reg_lambda, 1e-9) * np.eye(outputs), np.zeros((2**depth, outputs))
         first_sums = sums = fold.leaf_sums(model, depth)
         for steps_left in reversed(range(settings.leaf_steps)):
-            step = -np.linalg.solve(sums[..., :-1] + penalty, sums[..., -1:])[..., 0]
+            hessians, gradients = sums[..., :-1] + penalty, sums[..., -1:]
+            step = -(np.linalg.solve(hessians, gradients) if outputs > 1 else gradients / hessians)[..., 0]
             if steps_left:
                 fold.add(model, step)
                 fold.differentiate(model, loss)
@@ -145,25 +144,25 @@ class _SymmetricFitter:
         fold.add(model, values - taken)
         return first_sums, values
 
-    def _as_trees(self, conditions: list[Condition], sums: Array, values: Array) -> list[Tree]:
-        """One ordinary tree for each output, in which every node of a level repeats the level's condition."""
-        depth, outputs = len(conditions), values.shape[1]
-        nodes, sets = np.zeros((outputs, 2 ** (depth + 1) - 1), FITTED_NODE), [np.empty(0, np.uint8)]
+    def _as_tree(self, conditions: list[Condition], sums: Array, values: Array) -> Tree:
+        """An ordinary tree, in which every node of a level repeats the level's condition."""
+        depth = len(conditions)
+        nodes, sets = np.zeros(2 ** (depth + 1) - 1, FITTED_NODE), [np.empty(0, np.uint8)]
         nodes["feature"] = nodes["left"] = nodes["left_set"] = NONE
+        first_leaf = 2**depth - 1
+        nodes["left"][:first_leaf] = np.arange(1, len(nodes), 2)
         # A leaf's number has the first condition in its lowest bit; its place in the tree, in the highest.
         places = np.arange(2**depth).reshape((2,) * depth).T.ravel()
-        gradient, hessian = sums[places, :, -1].T, np.diagonal(sums[places], axis1=1, axis2=2).T
-        leaves = nodes[:, 2**depth - 1 :]
-        leaves["value"], leaves["cover"] = values[places].T, hessian
-        penalty = max(self._settings.search.reg_lambda, 1e-9)
+        levels = [np.stack([sums[places, :, -1], np.diagonal(sums[places], axis1=1, axis2=2)])]
         for level in reversed(range(depth)):
-            children = gradient**2 / (hessian + penalty)
-            gradient, hessian, children = (part[:, ::2] + part[:, 1::2] for part in (gradient, hessian, children))
-            splits = nodes[:, 2**level - 1 : 2 ** (level + 1) - 1]
-            splits["gain"], splits["cover"] = np.maximum(children - gradient**2 / (hessian + penalty), 0), hessian
-            splits["left"] = 2 * np.arange(2**level - 1, 2 ** (level + 1) - 1) + 1
-            self._describe(conditions[level], splits, sets)
-        return [Tree(own, np.concatenate(sets), depth) for own in nodes]
+            levels.insert(0, levels[0][:, ::2] + levels[0][:, 1::2])
+            self._describe(conditions[level], nodes[2**level - 1 : 2 ** (level + 1) - 1], sets)
+        gradient, hessian = np.concatenate(levels, axis=1)
+        scores = np.sum(gradient**2 / (hessian + max(self._settings.search.reg_lambda, 1e-9)), axis=1)
+        nodes["gain"][:first_leaf] = np.maximum(scores[1::2] + scores[2::2] - scores[:first_leaf], 0)
+        nodes["cover"] = hessian.sum(axis=1)
+        every_value = np.concatenate([np.zeros((first_leaf, values.shape[1])), values[places]])
+        return Tree(nodes, every_value, np.concatenate(sets), depth)
 
     def _describe(self, condition: Condition, splits: Array, sets: list[Array]) -> None:
         if condition.projection is not None:

@@ -57,6 +57,7 @@ class Exact:
     """Every threshold is tried, halfway between neighbouring values of the node."""
 
     midpoint_goes_left: bool
+    skip_zeros: bool = True
 
     def start(self, material: Material, rules: Rules) -> Grower:
         # Validation values get bins too, so that a threshold never falls inside one. No tree learns from them.
@@ -64,23 +65,24 @@ class Exact:
         every_row = stack(material.matrices) if len(material.matrices) > 1 else material.matrices[0]
         found = Cutter().find(every_row, None, material.categories, material.team)
         rules = rules._replace(midpoints=True, midpoint_goes_left=self.midpoint_goes_left)
-        return Histograms(Cutter()).start_with(found, material, rules)
+        lossless = Histograms(Cutter(), _LOSSLESS if self.skip_zeros else None, self.skip_zeros)
+        return lossless.start_with(found, material, rules)
 
 
 @dataclass(frozen=True)
 class Approximate:
     """Before each tree, features are cut anew at their quantiles weighted by the hessians (section 3.3)."""
 
-    cutter: Cutter
+    histograms: Histograms
 
     def start(self, material: Material, rules: Rules) -> Grower:
-        return _RecuttingGrower(self.cutter, material, rules)
+        return _RecuttingGrower(self.histograms, material, rules)
 
 
 class _RecuttingGrower:
-    def __init__(self, cutter: Cutter, material: Material, rules: Rules) -> None:
-        self._cutter, self._material, self._rules = cutter, material, rules
-        self._sample = cutter.sample_rows(material.matrices[0], material.weights)
+    def __init__(self, histograms: Histograms, material: Material, rules: Rules) -> None:
+        self._histograms, self._cutter, self._material, self._rules = histograms, histograms.cutter, material, rules
+        self._sample = self._cutter.sample_rows(material.matrices[0], material.weights)
         self._columns: list[Column] = over_columns(
             lambda column: column, material.matrices[0], self._sample, True, material.team
         )
@@ -102,4 +104,4 @@ class _RecuttingGrower:
 
         shares = material.team.share(cut, len(self._columns), 100_000 // len(hessians) + 1)
         found = with_a_bin_for_each_category([cuts for share in shares for cuts in share], material.categories)
-        return Histograms(self._cutter, bundling=None).start_with(found, material, self._rules)
+        return self._histograms.start_with(found, material, self._rules)

@@ -8,6 +8,7 @@ from typing import Literal
 
 from .base import BoostedClassifier, BoostedRegressor, Booster, estimator
 from .boosting import Recipe
+from .bundling import Bundling
 from .cuts import Cutter
 from .learners import TreePerOutput
 from .losses import Loss, SoftmaxHessian, cross_entropy
@@ -31,13 +32,14 @@ class _XGBoost(Booster):
     colsample_bynode: float = 1.0
     max_cat_to_onehot: int = 4
     max_cat_threshold: int = 64
+    skip_zeros: bool = True
 
     def _recipe(self) -> Recipe:
         cutter, exact = Cutter(limit(self.max_bins)), self.tree_method == "exact"
         methods: dict[str, TreeMethod] = {
-            "exact": Exact(midpoint_goes_left=False),
-            "approx": Approximate(cutter),
-            "hist": Histograms(cutter),
+            "exact": Exact(midpoint_goes_left=False, skip_zeros=self.skip_zeros),
+            "approx": Approximate(Histograms(cutter, None, self.skip_zeros)),
+            "hist": Histograms(cutter, Bundling() if self.skip_zeros else None, self.skip_zeros),
         }
         rules = self._shared_rules()._replace(
             leaf_wise=self.grow_policy == "lossguide",

@@ -58,7 +58,9 @@ def choose_cuts(
         filled += weights[i] if weights[i] < heavy else 0.0
         values_run_out = distinct - i <= max_bins - count
         beside_heavy = max(weights[i], weights[i + 1]) >= heavy
-        is_full = (filled + weights[i + 1] / 2) * light_bins >= light_weight and light_bins > 1
+        # As in LightGBM, a bin closes once it has its share. Each overshoots a little, which leaves finer bins for
+        # the highest values, where skewed features spread out.
+        is_full = filled * light_bins >= light_weight and light_bins > 1
         if values_run_out or weights[i] >= heavy or (beside_heavy and light_bins > 1) or is_full:
             past_middle = np.nextafter(values[i] / 2 + values[i + 1] / 2, np.inf)
             cuts[count] = past_middle if halfway and values[i] < past_middle < values[i + 1] else values[i + 1]

@@ -1,7 +1,7 @@
 """The order in which a tree's nodes are split, and what becomes of the grown tree."""
 
-from . import board, operations
-from .compiler import Array, inlined, kernel, routine
+from . import board, heap, operations
+from .compiler import Array, Record, inlined, kernel, routine
 from .layout import NONE, ROOT, Workspace
 from .operations import MAX_BATCH_NODES
 
@@ -33,40 +33,15 @@ def _grow_best_first(work: Workspace) -> int:
             operations.find_splits(work, count - 2, count)
             for index in range(count - 2, count):
                 if work.nodes[index].gain > 0:
-                    _push(work.nodes, work.frontier, waiting, index)
+                    heap.push(work.frontier, waiting, -work.nodes[index].gain, index)
                     waiting += 1
         if waiting == 0:
             break
         waiting -= 1
-        operations.add_children(work, _pop(work.nodes, work.frontier, waiting), count)
+        operations.add_children(work, heap.pop(work.frontier, waiting), count)
         operations.partition(work, count, count + 2)
         count += 2
     return count
-
-
-@inlined
-def _precedes(nodes: Array, one: int, other: int) -> bool:
-    return bool(nodes[one].gain > nodes[other].gain or (nodes[one].gain == nodes[other].gain and one < other))
-
-
-@inlined
-def _push(nodes: Array, heap: Array, place: int, index: int) -> None:
-    while place > 0 and _precedes(nodes, index, heap[(place - 1) // 2]):
-        heap[place] = heap[(place - 1) // 2]
-        place = (place - 1) // 2
-    heap[place] = index
-
-
-@inlined
-def _pop(nodes: Array, heap: Array, remaining: int) -> int:
-    """The gap at the top sinks to the bottom, and the last element rises from there."""
-    top, place = heap[0], 0
-    while 2 * place + 1 < remaining:
-        child = 2 * place + 1
-        child += child + 1 < remaining and _precedes(nodes, heap[child + 1], heap[child])
-        heap[place], place = heap[child], child
-    _push(nodes, heap, place, heap[remaining])
-    return int(top)
 
 
 @inlined
@@ -76,6 +51,13 @@ def _prune(nodes: Array, count: int, min_gain: float) -> None:
         node = nodes[index]
         if node.left == 0 or (node.gain < min_gain and nodes[node.left].gain == nodes[node.left + 1].gain == 0):
             node.gain = 0.0
+
+
+@inlined
+def write_leaf(fitted: Record, cover: float) -> None:
+    fitted.feature = fitted.left = fitted.left_set = NONE
+    fitted.set_size = fitted.branches = 0
+    fitted.threshold, fitted.missing_left, fitted.gain, fitted.cover = 0.0, False, 0.0, cover
 
 
 @routine
@@ -89,9 +71,8 @@ def _write_out(work: Workspace, count: int, number_leaves: bool) -> tuple[int, i
             node.value = work.nodes[node.parent].value
             continue
         fitted, split, depth = work.fitted_nodes[node.position], node.split, max(depth, node.depth)
-        fitted.value, fitted.gain, fitted.cover = node.value, node.gain, node.hessian
-        fitted.feature = fitted.left = fitted.left_set = NONE
-        fitted.threshold, fitted.missing_left = 0.0, False
+        write_leaf(fitted, node.hessian)
+        work.fitted_values[node.position], fitted.gain = node.value, node.gain
         node.value = node.position if number_leaves else node.value
         if node.gain == 0:
             continue

@@ -49,24 +49,33 @@ def _add_by_row(by_row: Array, columns: Array, adjacent: bool, addends: Addends,
                 add_pair(histogram, 2 * (j * COLUMN_CELLS + by_row[row, columns[U(j)]]), gradient, hessian)
 
 
+@viewing
+def _four(by_column: Array, columns: Array, j: int) -> tuple[Array, ...]:
+    return by_column[columns[j]], by_column[columns[j + 1]], by_column[columns[j + 2]], by_column[columns[j + 3]]
+
+
 @inlined
 def _add_by_column(
-    by_column: Array, columns: Array, adjacent: bool, addends: Addends, stride: int, histogram: Array
+    by_column: Array, columns: Array, adjacent: bool, addends: Addends, shape: tuple[int, int], histogram: Array
 ) -> None:
-    """Four columns at a time, whose cells stay in the first-level cache. `columns` must come in fours."""
-    rows, gradients, row_step = addends
+    """A few columns at a time, whose cells stay in the first-level cache.
+
+    `shape` is how many, four or eight, and the cells of each. `columns` must be a multiple of that many.
+    """
+    (rows, gradients, row_step), (together, stride) = addends, shape
     for start in range(0, len(rows), _BLOCK_ROWS):
         block = rows[start : start + _BLOCK_ROWS]
         first_row = block[0]
-        for j in range(0, len(columns), _UNROLL):
+        for j in range(0, len(columns), together):
             cells = histogram[2 * j * stride :]
-            a, b, c, d = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
-            four = by_column[a], by_column[b], by_column[c], by_column[d]
+            four, more = _four(by_column, columns, j), _four(by_column, columns, j + together - _UNROLL)
             for k in range(len(block)):
                 row = first_row + k if adjacent else block[k]
                 gradient, hessian = load_pair(gradients, 2 * row, row_step)
                 for lane in range(_UNROLL):
                     add_pair(cells, 2 * (lane * stride + four[lane][U(row)]), gradient, hessian)
+                for lane in range(together - _UNROLL):
+                    add_pair(cells, 2 * ((_UNROLL + lane) * stride + more[lane][U(row)]), gradient, hessian)
 
 
 @routine
@@ -103,7 +112,11 @@ def build(data: BinnedRows, features: Array, columns: Array, addends: Addends, h
     if len(data.by_row) == 0:
         own_cells = histogram[2 * features[0].first_cell :][: 2 * STATISTIC_CELLS * len(columns)]
         _clear(own_cells)
-        _add_by_column(data.by_column, columns, False, addends, STATISTIC_CELLS, own_cells)
+        # Row after row hits the same few cells, and each addition waits for the last. More columns fill the wait.
+        eights = len(columns) - len(columns) % 8
+        _add_by_column(data.by_column, columns[:eights], False, addends, (8, STATISTIC_CELLS), own_cells)
+        rest = own_cells[2 * STATISTIC_CELLS * eights :]
+        _add_by_column(data.by_column, columns[eights:], False, addends, (_UNROLL, STATISTIC_CELLS), rest)
         return
     bins, rows = 0, addends.rows
     for feature in features:
@@ -117,9 +130,9 @@ def build(data: BinnedRows, features: Array, columns: Array, addends: Addends, h
     if bins > _FIRST_LEVEL_CELLS and span <= 3 * len(rows):
         fours = len(columns) - len(columns) % _UNROLL
         if span == len(rows):
-            _add_by_column(data.by_column, columns[:fours], True, addends, COLUMN_CELLS, own_cells)
+            _add_by_column(data.by_column, columns[:fours], True, addends, (_UNROLL, COLUMN_CELLS), own_cells)
         else:
-            _add_by_column(data.by_column, columns[:fours], False, addends, COLUMN_CELLS, own_cells)
+            _add_by_column(data.by_column, columns[:fours], False, addends, (_UNROLL, COLUMN_CELLS), own_cells)
         columns, own_cells = columns[fours:], own_cells[2 * fours * COLUMN_CELLS :]
     if len(columns) == 0:
         return

@@ -12,6 +12,7 @@ from .compiler import Array
 
 NONE = -1
 UNLIMITED = 2**30
+NO_WEIGHTS = np.empty(0, np.float32)  # every row weighs 1
 
 # A byte column owns this many cells whatever its bin count, so the hot loop needs no table of offsets.
 # At exactly 256, the same bin of every column would compete for one set of the cache.
@@ -82,10 +83,15 @@ FITTED_NODE = np.dtype(
         ("left", np.int32),  # counted from its tree's root; the right child follows it; NONE in a leaf
         ("threshold", np.float64),  # a number goes left if it is at most this
         ("missing_left", np.bool_),
-        ("left_set", np.int32),  # where a categorical split's bits begin among its tree's; otherwise NONE
-        ("value", np.float64),  # what the node adds to the score if it is a leaf, learning rate included
+        # The categories that go left, among its tree's `left_sets`: a bit for each and one for missing, or else
+        # `set_size` codes in rising order, four bytes each. NONE unless the split is categorical.
+        ("left_set", np.int32),
+        ("set_size", np.int32),
+        # In a multiway tree, the number of children; otherwise 0. There, a node's threshold says what leads to it
+        # from its parent: the category's code, the highest number, or NaN for missing values.
+        ("branches", np.int32),
         ("gain", np.float64),
-        ("cover", np.float32),  # the sum of its rows' hessians
+        ("cover", np.float32),  # the sum of its rows' hessians, or of their weights
     ]
 )
 
@@ -212,4 +218,5 @@ class Workspace(NamedTuple):
     scratch: Scratch
     board: Array
     fitted_nodes: Array
+    fitted_values: Array
     fitted_sets: Array

@@ -21,53 +21,57 @@ def first_above(ordered: Array, start: int, stop: int, value: float) -> int:
 
 
 @inlined
-def _goes_left(code: int, feature: Record, split: Record, left_set: Array) -> bool:
+def goes_left(code: int, feature: Record, split: Record, left_set: Array) -> bool:
     if feature.categorical:
         return bool((left_set[U(code >> 3)] >> (code & 7)) & 1)
     return bool((code <= split.last_left_bin) | ((code == feature.bins) & split.missing_left))
 
 
 @inlined
-def _put(row: int, goes_left: int, left: int, done: int, out: Array) -> int:
+def put(row: int, is_left: int, left: int, done: int, out: Array) -> int:
     """Writing to both ends costs less than choosing; the wrong copy is overwritten later."""
     out[U(left)] = out[U(len(out) - 1 - done + left)] = row
-    return left + goes_left
+    return left + is_left
 
 
 @inlined
-def _listed_bin(data: BinnedRows, feature: Record, row: int) -> int:
+def listed_bin(data: BinnedRows, feature: Record, row: int) -> int:
     stop = data.list_starts[U(row + 1)]
     entry = first_above(data.listed_cells, data.list_starts[U(row)], stop, feature.first_cell - 1)
     code = data.listed_cells[U(entry)] - feature.first_cell  # the list ends in a spare element
     return int(code if (entry < stop) & (code <= feature.bins) else feature.implied_bin)
 
 
+@inlined
+def fill_sides(feature: Record, split: Record, left_set: Array, sides: Array) -> None:
+    """Whether each code of a byte column goes left. With this table, one loop serves every kind of split."""
+    implied_side = goes_left(feature.implied_bin, feature, split, left_set)
+    for code in range(256 if feature.kind == BUNDLED else 0):
+        sides[code] = implied_side
+    for code in range(feature.bins + 1):
+        sides[U(feature.first_code + code)] = goes_left(code, feature, split, left_set)
+
+
 @routine
 def route(
     data: BinnedRows, feature: Record, split: Record, left_set: Array, sides: Array, rows: Array, out: Array
 ) -> int:
-    """`sides` is scratch, for a table that lets one loop serve every kind of split of a byte column."""
+    """`sides` is scratch."""
     left = 0
     if feature.kind == SORTED:
         ranks = data.ranks[feature.column]
         for k in range(len(rows)):
-            left = _put(rows[k], _goes_left(ranks[rows[k]], feature, split, left_set), left, k, out)
+            left = put(rows[k], goes_left(ranks[rows[k]], feature, split, left_set), left, k, out)
     elif feature.column == NONE:
         for k in range(len(rows)):
             prefetch(data.listed_cells, data.list_starts[rows[U(min(k + _PREFETCH_ROWS, len(rows) - 1))]])
-            left = _put(
-                rows[k], _goes_left(_listed_bin(data, feature, rows[k]), feature, split, left_set), left, k, out
-            )
+            left = put(rows[k], goes_left(listed_bin(data, feature, rows[k]), feature, split, left_set), left, k, out)
     else:
-        implied_side = _goes_left(feature.implied_bin, feature, split, left_set)
-        for code in range(256 if feature.kind == BUNDLED else 0):
-            sides[code] = implied_side
-        for code in range(feature.bins + 1):
-            sides[U(feature.first_code + code)] = _goes_left(code, feature, split, left_set)
+        fill_sides(feature, split, left_set, sides)
         column = data.by_column[feature.column]
         for k in range(len(rows)):
             row = rows[k]
-            left = _put(row, sides[column[row]], left, k, out)
+            left = put(row, sides[column[row]], left, k, out)
     return left
 
 
@@ -77,7 +81,7 @@ def follow(went_left: Array, rows: Array, out: Array) -> int:
     left = 0
     for k in range(len(rows)):
         row = rows[k]
-        left = _put(row, went_left[row], left, k, out)
+        left = put(row, went_left[row], left, k, out)
     return left
 
 

@@ -10,14 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from .binning import DenseValues, SparseValues
-from .compiler import Array, U, inlined, kernel, routine
-
-TILE_ROWS = 64
+from .compiler import Array, Record, U, inlined, kernel, routine
+from .intrinsics import prefetch
+from .layout import NONE
 
 # From any node, the next is `first + (not value <= threshold)`. A NaN threshold keeps a leaf where it is.
 STEP = np.dtype([("threshold", np.float64), ("lane_start", np.uint32), ("first", np.uint32)])
 TREE = np.dtype([("root", np.uint32), ("depth", np.int32), ("output", np.int32), ("categorical", np.bool_)], align=True)
 LANE = np.dtype([("source", np.int64), ("missing", np.float64)])
+SET = np.dtype([("start", np.uint32), ("size", np.uint32)])  # see FITTED_NODE; byte 0, which holds no bit, for none
+SHARE = np.dtype([("node", np.int64), ("share", np.float64)])
+
+# Down to this depth, every row takes every step. In deeper trees it pays to set aside those that have arrived.
+SHALLOW = 10
 
 
 class Program(NamedTuple):
@@ -26,54 +31,165 @@ class Program(NamedTuple):
     trees: Array
     steps: Array
     values: Array
-    set_starts: Array  # where a node's part of `goes_left` begins; 0, which holds no bit, for other nodes
-    goes_left: Array  # one bit for each category
+    sets: Array  # of each node; empty without categorical splits
+    left_sets: Array
     lanes: Array  # in order of source
     first_lanes: Array  # of each source, and one past the last
+    tile_rows: int
+    multiway_nodes: Array  # empty for binary trees
+    levels: Array
 
 
-@inlined
-def _descend(program: Program, tile: Array, categorical: bool, depth: int, positions: Array) -> None:
-    for _ in range(depth):
-        for i in range(len(positions)):
-            node = positions[i]
-            step = program.steps[node]
-            value = tile[U(step.lane_start + i)]
-            goes_right = int(not value <= step.threshold)
-            if categorical:
-                start = program.set_starts[node]
-                category = int(value if start else 0.0)
-                goes_right -= (program.goes_left[U(start + (category >> 3))] >> (category & 7)) & 1
-            positions[i] = step.first + goes_right
+class Tile(NamedTuple):
+    """One thread's scratch."""
 
-
-@routine
-def _score_tile(program: Program, tile: Array, positions: Array, scores: Array, first_row: int) -> None:
-    for tree in program.trees:
-        for i in range(len(positions)):
-            positions[i] = tree.root
-        if tree.categorical:
-            _descend(program, tile, True, tree.depth, positions)
-        else:
-            _descend(program, tile, False, tree.depth, positions)
-        own_scores = scores[tree.output][first_row:]
-        for i in range(len(positions)):
-            own_scores[i] += program.values[positions[i]]
+    values: Array  # lane by lane
+    positions: Array
+    active: Array
+    pending: Array  # SHARE records, for multiway trees
 
 
 @kernel
-def score_dense(
-    program: Program, table: DenseValues, start: int, stop: int, tile: Array, positions: Array, scores: Array
-) -> None:
-    for first_row in range(start, stop, TILE_ROWS):
-        size = min(TILE_ROWS, stop - first_row)
+def mark_lanes(nodes: Array, used: Array) -> None:
+    for node in nodes:
+        used[U(2 * node.feature + node.missing_left + 2)] = True  # leaves mark the first two
+
+
+@kernel
+def write_steps(nodes: Array, set_origins: Array, lane_starts: Array, program: Program) -> None:
+    for index in range(len(program.trees)):
+        tree = program.trees[index]
+        for at in range(tree.root, program.trees[index + 1].root if index + 1 < len(program.trees) else len(nodes)):
+            node, step = nodes[U(at)], program.steps[U(at)]
+            is_leaf = node.left == NONE
+            step.threshold = np.nan if is_leaf | (node.left_set != NONE) else node.threshold
+            step.first = at - 1 if is_leaf else tree.root + node.left
+            step.lane_start = lane_starts[U(2 * node.feature + node.missing_left + 2)]
+            if node.left_set != NONE:
+                program.sets[at].start, program.sets[at].size = set_origins[index] + node.left_set + 1, node.set_size
+                tree.categorical = True
+
+
+@routine
+def _is_listed(codes: Array, count: int, category: int) -> bool:
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) >> 1
+        code = (
+            codes[4 * middle] | codes[4 * middle + 1] << 8 | codes[4 * middle + 2] << 16 | codes[4 * middle + 3] << 24
+        )
+        if code == category:
+            return True
+        low, high = (middle + 1, high) if code < category else (low, middle)
+    return False
+
+
+@inlined
+def _follow(program: Program, tile: Array, categorical: bool, node: int, row: int) -> int:
+    step = program.steps[node]
+    value = tile[U(step.lane_start + row)]
+    goes_right = int(not value <= step.threshold)
+    if categorical:
+        left_set = program.sets[node]
+        category = int(value if left_set.start else 0.0)
+        if left_set.size:
+            goes_right -= _is_listed(program.left_sets[left_set.start :], left_set.size, category)
+        else:
+            goes_right -= (program.left_sets[U(left_set.start + (category >> 3))] >> (category & 7)) & 1
+    return int(step.first + goes_right)
+
+
+@inlined
+def _descend(program: Program, tile: Tile, categorical: bool, depth: int, rows: int) -> None:
+    positions, active = tile.positions, tile.active
+    for _ in range(min(depth, SHALLOW)):
+        for i in range(rows):
+            positions[i] = _follow(program, tile.values, categorical, positions[i], i)
+    count = rows if depth > SHALLOW else 0
+    for i in range(count):
+        active[i] = i
+    while count:
+        kept = 0
+        for k in range(count):
+            row = active[k]
+            node = positions[row]
+            following = _follow(program, tile.values, categorical, node, row)
+            prefetch(program.steps, following)
+            positions[row], active[U(kept)] = following, row
+            kept += following != node
+        count = kept
+
+
+@inlined
+def _branch_for(value: float, branches: Array, categorical: bool) -> int:
+    """The child that a value leads to, or NONE."""
+    low, high = 0, len(branches) - 1
+    if np.isnan(value):
+        return high if np.isnan(branches[high].threshold) else NONE
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if branches[middle].threshold < value else (low, middle)
+    return low if branches[low].threshold == value or (branches[low].threshold > value and not categorical) else NONE
+
+
+@routine
+def _blend(program: Program, tree: Record, tile: Tile, row: int, scores: Array, score_row: int) -> None:
+    """A missing value without a branch of its own goes down all, in the shares that training did (Quinlan, 1993).
+
+    Any other value without a branch gets the prediction of the node where it is stranded.
+    """
+    nodes, pending, waiting = program.multiway_nodes, tile.pending, 1
+    pending[0].node, pending[0].share = tree.root, 1.0
+    while waiting:
+        waiting -= 1
+        at, share = pending[waiting].node, pending[waiting].share
+        node, first = nodes[at], program.steps[at].first
+        if node.branches:
+            value = tile.values[program.steps[at].lane_start + row]
+            taken = _branch_for(value, nodes[first : first + node.branches], program.levels[node.feature] > 0)
+            if taken != NONE:
+                pending[waiting].node = first + taken
+                waiting += 1
+                continue
+            if np.isnan(value):
+                for child in range(first, first + node.branches):
+                    pending[waiting].node, pending[waiting].share = child, share * nodes[child].cover / node.cover
+                    waiting += 1
+                continue
+        for output in range(program.values.shape[1]):
+            scores[tree.output + output, score_row] += share * program.values[at, output]
+
+
+@routine
+def _score_tile(program: Program, tile: Tile, rows: int, scores: Array, first_row: int) -> None:
+    for tree in program.trees:
+        if len(program.multiway_nodes):
+            for i in range(rows):
+                _blend(program, tree, tile, i, scores, first_row + i)
+            continue
+        for i in range(rows):
+            tile.positions[i] = tree.root
+        if tree.categorical:
+            _descend(program, tile, True, tree.depth, rows)
+        else:
+            _descend(program, tile, False, tree.depth, rows)
+        for output in range(program.values.shape[1]):
+            own_scores = scores[tree.output + output][first_row:]
+            for i in range(rows):
+                own_scores[i] += program.values[tile.positions[i], output]
+
+
+@kernel
+def score_dense(program: Program, table: DenseValues, start: int, stop: int, tile: Tile, scores: Array) -> None:
+    for first_row in range(start, stop, program.tile_rows):
+        size = min(program.tile_rows, stop - first_row)
         for index in range(len(program.lanes)):
             origin = first_row * table.row_stride + program.lanes[index].source * table.column_stride
-            missing = program.lanes[index].missing
+            missing, lane = program.lanes[index].missing, tile.values[index * program.tile_rows :]
             for i in range(size):
                 value = table.flat[U(origin + i * table.row_stride)]
-                tile[U(index * TILE_ROWS + i)] = missing if np.isnan(value) else value
-        _score_tile(program, tile, positions[:size], scores, first_row)
+                lane[i] = missing if np.isnan(value) else value
+        _score_tile(program, tile, size, scores, first_row)
 
 
 @inlined
@@ -82,16 +198,14 @@ def _scatter(program: Program, table: SparseValues, first_row: int, size: int, e
         for entry in range(table.starts[first_row + i], table.starts[first_row + i + 1]):
             source, value = table.columns[U(entry)], 0.0 if erase else table.values[U(entry)]
             for index in range(program.first_lanes[U(source)], program.first_lanes[U(source + 1)]):
-                tile[U(index * TILE_ROWS + i)] = program.lanes[U(index)].missing if np.isnan(value) else value
+                tile[U(index * program.tile_rows + i)] = program.lanes[U(index)].missing if np.isnan(value) else value
 
 
 @kernel
-def score_sparse(
-    program: Program, table: SparseValues, start: int, stop: int, tile: Array, positions: Array, scores: Array
-) -> None:
-    """`tile` must come zeroed. Erasing only what was written keeps the cost in step with the stored values."""
-    for first_row in range(start, stop, TILE_ROWS):
-        size = min(TILE_ROWS, stop - first_row)
-        _scatter(program, table, first_row, size, False, tile)
-        _score_tile(program, tile, positions[:size], scores, first_row)
-        _scatter(program, table, first_row, size, True, tile)
+def score_sparse(program: Program, table: SparseValues, start: int, stop: int, tile: Tile, scores: Array) -> None:
+    """The tile must come zeroed. Erasing only what was written keeps the cost in step with the stored values."""
+    for first_row in range(start, stop, program.tile_rows):
+        size = min(program.tile_rows, stop - first_row)
+        _scatter(program, table, first_row, size, False, tile.values)
+        _score_tile(program, tile, size, scores, first_row)
+        _scatter(program, table, first_row, size, True, tile.values)

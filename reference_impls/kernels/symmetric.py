@@ -11,7 +11,8 @@ import numpy as np
 from . import fixed_point, histogram, partition
 from .compiler import Array, Record, U, inlined, kernel, routine
 from .histogram import Addends
-from .layout import BYTE, BinnedRows
+from .intrinsics import add_pair
+from .layout import BYTE, NONE, BinnedRows
 
 
 class Leaves(NamedTuple):
@@ -169,39 +170,52 @@ def score_level(level: Level, evidence: Evidence, slots: Array, depth: int) -> N
 
 
 @kernel
-def add_up_leaves(
-    leaves: Leaves, shard: int, last_row: int, gradients: Array, weights: Array, labels: Array, sums: Array
+def mark_level(
+    data: BinnedRows,
+    feature: Record,
+    split: Record,
+    left_set: Array,
+    sides: Array,
+    leaves: Array,
+    start: int,
+    depth: int,
 ) -> None:
-    """Add to `sums[leaf]` the hessian matrix of its rows below `last_row`, and in a last column the gradient.
+    """Set bit `depth` in the leaf numbers of the rows that go right. `leaves` covers the rows from `start` on."""
+    if feature.column == NONE:
+        for i in range(len(leaves)):
+            code = partition.listed_bin(data, feature, start + i)
+            leaves[i] |= (not partition.goes_left(code, feature, split, left_set)) << depth
+        return
+    partition.fill_sides(feature, split, left_set, sides)
+    column = data.by_column[feature.column][start:]
+    for i in range(len(leaves)):
+        leaves[i] |= (1 - sides[column[i]]) << depth
+
+
+@kernel
+def add_up_leaves(
+    leaves: Array, start: int, stop: int, gradients: Array, weights: Array, labels: Array, sums: Array
+) -> None:
+    """Add each row's hessian matrix to `sums[leaf]`, and its gradient to a last column.
 
     With several outputs, the hessian is that of softmax, diag(p) − ppᵀ.
     """
     outputs = len(gradients)
-    for leaf in range(len(sums)):
-        start, stop = _run_of(leaves, shard, leaf, 0, last_row)
-        own, gradient, hessian = sums[leaf], 0.0, 0.0
-        for row in leaves.rows[start:stop]:
-            weight = weights[row] if len(weights) else 1.0
-            if outputs == 1:
-                gradient += weight * gradients[0, U(2 * row)]
-                hessian += weight * gradients[0, U(2 * row + 1)]
-                continue
-            for k in range(outputs):
-                probability = weight * (gradients[k, U(2 * row)] + (labels[row] == k))
-                own[k, outputs] += weight * gradients[k, U(2 * row)]
-                own[k, k] += probability
-                for other in range(outputs):
-                    own[k, other] -= probability * (gradients[other, U(2 * row)] + (labels[row] == other))
-        own[0, 0] += hessian
-        own[0, outputs] += gradient
+    for row in range(start, stop if outputs == 1 else 0):
+        weight = weights[U(row)] if len(weights) else 1.0
+        add_pair(sums, 2 * leaves[U(row)], weight * gradients[0, U(2 * row + 1)], weight * gradients[0, U(2 * row)])
+    for row in range(start, stop if outputs > 1 else 0):
+        own, weight = sums[leaves[U(row)]], weights[U(row)] if len(weights) else 1.0
+        for k in range(outputs):
+            probability = weight * (gradients[k, U(2 * row)] + (labels[row] == k))
+            own[k, outputs] += weight * gradients[k, U(2 * row)]
+            own[k, k] += probability
+            for other in range(outputs):
+                own[k, other] -= probability * (gradients[other, U(2 * row)] + (labels[row] == other))
 
 
 @kernel
-def add_values(leaves: Leaves, shard: int, values: Array, scores: Array) -> None:
-    """Add `values[leaf]` to the scores of each of the leaf's rows that `scores` covers."""
-    for leaf in range(len(values)):
-        start, stop = _run_of(leaves, shard, leaf, 0, scores.shape[1])
-        for output in range(len(scores)):
-            value, own = values[leaf, output], scores[output]
-            for row in leaves.rows[start:stop]:
-                own[row] += value
+def add_values(leaves: Array, start: int, stop: int, values: Array, scores: Array) -> None:
+    for output in range(len(scores)):
+        for row in range(start, stop):
+            scores[output, U(row)] += values[leaves[U(row)], output]

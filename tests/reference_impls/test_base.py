@@ -7,6 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import reference_impls
@@ -60,6 +63,19 @@ def test_fits_in_several_threads_do_not_disturb_each_other():
 
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(predictions, range(4))) == {predictions(0)}
+
+
+def test_a_grid_search_over_a_pipeline_gives_the_same_in_worker_processes(levels):
+    X, _, y = levels
+    pipeline = make_pipeline(StandardScaler(), XGBoostRegressor(n_estimators=10, n_jobs=2))
+    here, elsewhere = (
+        GridSearchCV(pipeline, {"xgboostregressor__max_depth": [1, 3]}, cv=2, n_jobs=jobs, error_score="raise").fit(
+            X, y
+        )
+        for jobs in (1, 2)
+    )
+    assert list(here.cv_results_["mean_test_score"]) == list(elsewhere.cv_results_["mean_test_score"])
+    assert elsewhere.best_params_ == {"xgboostregressor__max_depth": 3}
 
 
 def test_ctrl_c_stops_a_long_fit():

@@ -78,7 +78,10 @@ def mixed_table(rows, columns):
 def test_the_model_does_not_depend_on_the_thread_count(rows, columns, parameters):
     X, signal = mixed_table(rows, columns)
     one, *others = [
-        XGBoostClassifier(n_estimators=3, n_jobs=threads, **parameters).fit(X, signal > 0).ensemble_.nodes.tobytes()
+        XGBoostClassifier(n_estimators=3, n_jobs=threads, **parameters)
+        .fit(X, signal > 0)
+        .decision_function(X)
+        .tobytes()
         for threads in (1, 2, 3, 7)
     ]
     assert others == [one] * 3
