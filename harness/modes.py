@@ -11,6 +11,7 @@ QUESTIONS: dict[Mode, str] = {
     "defaults": "What do I get out of the box?",
 }
 
+_FULL_TREES = {"max_depth": None, "max_leaves": None, "min_samples_leaf": 1, "max_bins": None}
 _SETTINGS: dict[tuple[Mode, str | None], Parameters] = {
     ("matched", "booster"): {
         "n_estimators": 100,
@@ -25,6 +26,10 @@ _SETTINGS: dict[tuple[Mode, str | None], Parameters] = {
         "subsample": 1.0,
         "colsample": 1.0,
     },
+    ("matched", "tree"): _FULL_TREES,
+    ("matched", "forest"): {"n_estimators": 100, **_FULL_TREES},
+    ("matched", "adaboost"): {"n_estimators": 100, "learning_rate": 1.0, "max_depth": 3},
+    ("matched", "embedding"): {"n_estimators": 100, "max_depth": 5},
     ("converged", "booster"): {"n_estimators": 2000, "learning_rate": 0.05, "early_stopping_rounds": 50},
 }
 
@@ -32,9 +37,9 @@ _MAX_LEAVES = 2**17  # LightGBM's limit
 
 
 def settings_of(mode: Mode, family: str | None, depth: Any = ...) -> dict[str, Any]:
-    """`depth` is the user's own `max_depth`, if any: in `matched` mode the number of leaves follows it."""
+    """`depth` is the user's own `max_depth`, if any: in `matched` mode a booster's leaves follow it."""
     settings = dict(_SETTINGS.get((mode, family), {}))
-    if "max_depth" in settings:
+    if family == "booster" and "max_depth" in settings:
         depth = settings["max_depth"] if depth is ... else depth
         limited = isinstance(depth, int) and 0 < depth < _MAX_LEAVES.bit_length()
         settings["max_leaves"] = 2**depth if limited else None

@@ -95,11 +95,12 @@ class Suite:
 
 @dataclass(frozen=True)
 class Agreement:
-    """The largest difference between two models' raw scores, on the rows they were fitted on and on others."""
+    """The largest difference between two models, on the rows they were fitted on and on others; None if not taken."""
 
-    training: float
-    fresh: float
+    training: float | None
+    fresh: float | None
     note: str = ""
+    tolerance: float = 1e-5
 
 
 @dataclass(frozen=True)

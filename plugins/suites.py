@@ -4,7 +4,11 @@ import harness
 
 _ONE_OF_EACH_TASK = ("telco-churn", "hpc-jobs", "ames-housing")
 _FAST_BOOSTERS = ("ref-xgboost", "xgboost", "ref-lightgbm", "lightgbm", "ref-catboost", "catboost", "sklearn-hgb")
-_EVERY_ESTIMATOR = (*_FAST_BOOSTERS, "ref-gbdt", "sklearn-gbdt", "baseline")
+_FORESTS = ("ref-rf", "sklearn-rf", "ref-extra-trees", "sklearn-extra-trees")
+_BOOSTERS_AND_FORESTS = (*_FAST_BOOSTERS, "ref-gbdt", "sklearn-gbdt", *_FORESTS, "baseline")
+_OTHERS = [
+    f"{maker}-{name}" for name in ("cart", "bagging", "adaboost", "tree-embedding") for maker in ("ref", "sklearn")
+]
 
 
 @harness.hookimpl
@@ -13,14 +17,14 @@ def harness_suites() -> list[harness.Suite]:
         harness.Suite(
             "quick",
             _ONE_OF_EACH_TASK,
-            _EVERY_ESTIMATOR,
+            _BOOSTERS_AND_FORESTS,
             folds=3,
-            description="The default: every estimator on a small real table of each task, doing the same work",
+            description="The default: the boosters and forests on a small real table of each task, doing the same work",
         ),
         harness.Suite(
             "bundled",
             (*_ONE_OF_EACH_TASK, "credit", "titanic", "diamonds", "flights"),
-            _EVERY_ESTIMATOR,
+            (*_BOOSTERS_AND_FORESTS, *_OTHERS, "ref-id3", "ref-c45"),
             folds=5,
             description="Every estimator on all seven real tables, in five folds",
         ),

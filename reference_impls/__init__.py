@@ -4,19 +4,43 @@ from pathlib import Path
 from typing import Any
 
 from . import saving
+from .adaboost import AdaBoostClassifier, AdaBoostRegressor
+from .cart import CARTClassifier, CARTRegressor
 from .catboost import CatBoostClassifier, CatBoostRegressor
+from .committees import BaggingClassifier, BaggingRegressor
+from .forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    RandomTreesEmbedding,
+)
 from .gbdt import GBDTClassifier, GBDTRegressor
 from .lightgbm import LightGBMClassifier, LightGBMRegressor
+from .quinlan import C45Classifier, ID3Classifier
 from .warm_up import compile_kernels
 from .xgboost import XGBoostClassifier, XGBoostRegressor
 
 __all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "BaggingClassifier",
+    "BaggingRegressor",
+    "C45Classifier",
+    "CARTClassifier",
+    "CARTRegressor",
     "CatBoostClassifier",
     "CatBoostRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "GBDTClassifier",
     "GBDTRegressor",
+    "ID3Classifier",
     "LightGBMClassifier",
     "LightGBMRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "RandomTreesEmbedding",
     "XGBoostClassifier",
     "XGBoostRegressor",
     "compile_kernels",

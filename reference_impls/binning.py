@@ -64,7 +64,34 @@ def bin_tables(
     With `skip_zeros`, dense features that mostly hold one value are listed, as sparse ones always are.
     With `presort`, those with nearly a bin for each row are sorted.
     """
-    features, cuts = _lay_out(matrices, found, categories, skip_zeros, presort), _pad(found)
+    features = _describe(matrices, found, categories)
+    if not scipy.sparse.issparse(matrices[0]):
+        finely_cut = presort & (features["bins"] > matrices[0].shape[0] / _MIN_ROWS_PER_BIN)
+        fits_byte = features["kind"] == BYTE
+        features["kind"][finely_cut & ~fits_byte & ~features["categorical"]] = SORTED
+        savings = 1 - ENTRY_COST * (1 - np.array([feature.commonest_share for feature in found]))
+        if skip_zeros and (LISTED in features["kind"] or savings[savings > 0].sum() > LIST_COST):
+            features["kind"][savings > 0] = LISTED
+    table = _fill(matrices, _placed(features), _pad(found), team)
+    ranks, sorted_rows = table.data.ranks, np.empty_like(table.data.ranks)
+
+    def sort(start: int, stop: int) -> None:
+        for column in range(start, stop):
+            sorted_rows[column] = np.argsort(ranks[column])
+
+    team.share(sort, len(ranks), _MIN_VALUES_PER_THREAD // table.rows + 1)
+    return BinnedTable(table.data._replace(sorted_rows=sorted_rows), table.features, table.cuts)
+
+
+def bin_for_lookup(matrix: Matrix, found: Sequence[FeatureCuts], categories: Categories, team: Team) -> BinnedTable:
+    """A table in which any row's bin of a dense feature is one read away: a byte, or else a rank."""
+    features = _describe([matrix], found, categories)
+    if not scipy.sparse.issparse(matrix):
+        features["kind"][features["kind"] == LISTED] = SORTED
+    return _fill([matrix], _placed(features), _pad(found), team)
+
+
+def _fill(matrices: Sequence[Matrix], features: Array, cuts: Cuts, team: Team) -> BinnedTable:
     rows, kinds = sum(matrix.shape[0] for matrix in matrices), features["kind"]
     no_cells = np.zeros(1, np.uint32)
     data = BinnedRows(
@@ -73,7 +100,7 @@ def bin_tables(
         list_starts=np.zeros(rows + 1 if LISTED in kinds else 1, np.int64),
         listed_cells=no_cells,
         ranks=np.empty((np.sum(kinds == SORTED), rows), np.uint32),
-        sorted_rows=np.empty((np.sum(kinds == SORTED), rows), np.uint32),
+        sorted_rows=np.empty((0, rows), np.uint32),
     )
     if rows > MAX_ROWS or BinnedTable(data, features, cuts).cells > MAX_CELLS:
         raise ValueError(f"At most {MAX_ROWS:,} rows and {MAX_CELLS:,} bins in all are supported.")
@@ -85,18 +112,11 @@ def bin_tables(
             data.list_starts[row + 1 : row + count + 1] += entries
             lists.append(listed_cells)
             row, entries = row + count, entries + len(listed_cells)
-
-    def sort(start: int, stop: int) -> None:
-        for column in range(start, stop):
-            data.sorted_rows[column] = np.argsort(data.ranks[column])
-
-    team.share(sort, len(data.ranks), _MIN_VALUES_PER_THREAD // rows + 1)
     return BinnedTable(data._replace(listed_cells=np.concatenate([*lists, no_cells])), features, cuts)
 
 
-def _lay_out(
-    matrices: Sequence[Matrix], found: Sequence[FeatureCuts], categories: Categories, skip_zeros: bool, presort: bool
-) -> Array:
+def _describe(matrices: Sequence[Matrix], found: Sequence[FeatureCuts], categories: Categories) -> Array:
+    """Features that fit a byte get a column, for now all the same one. The others are listed."""
     features = np.zeros(len(found), FEATURE)
     features["source"] = np.arange(len(found))
     features["bins"] = [len(feature.cuts) + 1 for feature in found]
@@ -108,17 +128,15 @@ def _lay_out(
         for feature, value in zip(found, implied_values, strict=True)
     ]
     fits_byte = np.zeros(len(found), bool) if sparse else _fits_byte(matrices, features["bins"])
-    features["kind"] = np.where(fits_byte, BYTE, LISTED)
-    if not sparse:
-        finely_cut = presort & (features["bins"] > matrices[0].shape[0] / _MIN_ROWS_PER_BIN)
-        features["kind"][finely_cut & ~fits_byte & ~features["categorical"]] = SORTED
-        savings = 1 - ENTRY_COST * (1 - np.array([feature.commonest_share for feature in found]))
-        if skip_zeros and (LISTED in features["kind"] or savings[savings > 0].sum() > LIST_COST):
-            features["kind"][savings > 0] = LISTED
+    features["kind"], features["column"] = np.where(fits_byte, BYTE, LISTED), np.where(fits_byte, 0, NONE)
+    return features
 
-    order = np.argsort(features["kind"], kind="stable")
-    features, fits_byte = features[order], fits_byte[order]
-    features["column"] = np.where(fits_byte, np.cumsum(fits_byte) - 1, NONE)
+
+def _placed(features: Array) -> Array:
+    """The features in order of kind, each with its own column and cells."""
+    features = features[np.argsort(features["kind"], kind="stable")]
+    fits_byte = features["column"] != NONE
+    features["column"][fits_byte] = np.arange(fits_byte.sum())
     features["column"][features["kind"] == SORTED] = np.arange(np.sum(features["kind"] == SORTED))
     return with_cells(features)
 

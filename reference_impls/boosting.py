@@ -9,7 +9,7 @@ from .kernels.compiler import Array
 from .learners import Learner, Round
 from .losses import Loss
 from .sampling import RowSampler, sample_features
-from .tables import Categories, Matrix
+from .tables import Categories, Examples
 from .threads import Team
 from .tree_methods import Material
 from .trees import Ensemble, Tree
@@ -33,13 +33,6 @@ class Schedule:
     patience: int | None  # stop after this many rounds without a lower validation loss
     feature_fraction: float
     random: np.random.Generator
-
-
-@dataclass(frozen=True)
-class Examples:
-    matrix: Matrix
-    y: Array
-    weights: Array | None
 
 
 @dataclass(frozen=True)

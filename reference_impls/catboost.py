@@ -7,7 +7,8 @@ from the rows before it in a permutation, so that no row's own label leaks into 
 
 from typing import Literal
 
-from .base import BoostedClassifier, BoostedRegressor, Booster, estimator
+from .base import estimator
+from .boosters import BoostedClassifier, BoostedRegressor, Booster
 from .boosting import Recipe
 from .cuts import Cutter
 from .level_search import SearchRules

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .kernels.compiler import Array, Record
 from .kernels.layout import NONE
 from .tables import Categories
 from .trees import Tree
@@ -14,20 +15,45 @@ class LabelledTree:
     tree: Tree
     feature_names: list[str]
     categories: Categories
+    classes: Array | None  # if a leaf's values are votes for them
 
     def label(self, index: int) -> str:
-        """A leaf's value, or the condition on which a split sends a row to its first child."""
-        node = self.tree.nodes[index]
+        """A leaf's values, or a split's test."""
+        node, values = self.tree.nodes[index], self.tree.values[index]
         if node["left"] == NONE:
-            return f"value {self.tree.values[index, 0]:.6g} (cover {node['cover']:.6g})"
-        name, missing_left = self.feature_names[node["feature"]], node["missing_left"]
-        if node["left_set"] != NONE:
-            levels = self.categories.levels[node["feature"]]
-            bits = np.unpackbits(self.tree.left_sets[node["left_set"] :], count=len(levels) + 1, bitorder="little")
-            test, missing_left = f"in {levels[bits[:-1] > 0].tolist()}", bits[-1]
+            numbers = ", ".join(f"{value:.6g}" for value in values)
+            winner = "" if self.classes is None else f"{self.classes[values.argmax()]}, "
+            return f"{winner}value {numbers if len(values) == 1 else f'[{numbers}]'} (cover {node['cover']:.6g})"
+        test = "" if node["branches"] else f" {self._condition(node)}"
+        return f"{self.feature_names[node['feature']]}{test} (gain {node['gain']:.6g})"
+
+    def children(self, index: int) -> list[tuple[int, str]]:
+        """Each with the answer that leads to it."""
+        node, first = self.tree.nodes[index], int(self.tree.nodes["left"][index])
+        if not node["branches"]:
+            return [] if first == NONE else [(first, "yes"), (first + 1, "no")]
+        levels, answers = self.categories.levels.get(node["feature"]), list[str]()
+        for threshold in self.tree.nodes["threshold"][first : first + node["branches"]].tolist():
+            if np.isnan(threshold):
+                answers.append("missing")
+            elif levels is not None:
+                answers.append(str(levels[int(threshold)]))
+            else:
+                answers.append("higher" if answers and threshold == np.inf else _comparison(threshold))
+        return list(enumerate(answers, first))
+
+    def _condition(self, node: Record) -> str:
+        """On which a binary split sends a row to its first child."""
+        if node["left_set"] == NONE:
+            test, missing_left = _comparison(float(node["threshold"])), node["missing_left"]
         else:
-            test = _comparison(float(node["threshold"]))
-        return f"{name} {test}{' or missing' if missing_left else ''} (gain {node['gain']:.6g})"
+            levels, stored = self.categories.levels[node["feature"]], self.tree.left_sets[node["left_set"] :]
+            if node["set_size"]:
+                codes = stored[: 4 * node["set_size"]].view("<u4")
+            else:
+                codes = np.flatnonzero(np.unpackbits(stored, count=len(levels) + 1, bitorder="little"))
+            test, missing_left = f"in {levels[codes[codes < len(levels)]].tolist()}", len(levels) in codes
+        return f"{test} or missing" if missing_left else test
 
 
 def _comparison(threshold: float) -> str:
@@ -40,18 +66,20 @@ def _comparison(threshold: float) -> str:
 def as_text(labelled: LabelledTree) -> str:
     lines, pending = [], [(0, 0, "")]
     while pending:
-        index, depth, answer = pending.pop()
-        lines.append(f"{'    ' * depth}{answer}{labelled.label(index)}")
-        if (left := int(labelled.tree.nodes["left"][index])) != NONE:
-            pending += [(left + 1, depth + 1, "no: "), (left, depth + 1, "yes: ")]
+        index, depth, lead = pending.pop()
+        lines.append(f"{'    ' * depth}{lead}{labelled.label(index)}")
+        pending += [(child, depth + 1, f"{answer}: ") for child, answer in reversed(labelled.children(index))]
     return "\n".join(lines)
 
 
 def as_graphviz(labelled: LabelledTree) -> str:
     lines = ["digraph tree {", "    node [shape=box];"]
-    for index, left in enumerate(labelled.tree.nodes["left"]):
-        label = labelled.label(index).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
-        lines.append(f'    {index} [label="{label}"{", style=rounded" if left == NONE else ""}];')
-        if left != NONE:
-            lines += [f'    {index} -> {left} [label="yes"];', f'    {index} -> {left + 1} [label="no"];']
+    for index in range(len(labelled.tree.nodes)):
+        children = labelled.children(index)
+        lines.append(f"    {index} [label={_quoted(labelled.label(index))}{'' if children else ', style=rounded'}];")
+        lines += [f"    {index} -> {child} [label={_quoted(answer)}];" for child, answer in children]
     return "\n".join([*lines, "}"])
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'

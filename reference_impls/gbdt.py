@@ -6,7 +6,8 @@ gives each leaf the value that lowers the loss most.
 
 from typing import Literal
 
-from .base import BoostedClassifier, BoostedRegressor, Booster, estimator
+from .base import estimator
+from .boosters import BoostedClassifier, BoostedRegressor, Booster
 from .boosting import Recipe
 from .cuts import Cutter
 from .learners import TreePerOutput

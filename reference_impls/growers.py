@@ -14,6 +14,7 @@ from .kernels.layout import COLUMN_CELLS, LISTED, NO_WEIGHTS, SORTED, Rules, Scr
 from .kernels.operations import MAX_BATCH_NODES, MIN_CHUNK_ROWS
 from .kernels.search import SORTED_TILES_PER_THREAD, TILE_COLUMNS
 from .kernels.tasks import serve
+from .parameters import for_kernels
 from .threads import Team
 from .trees import Tree
 
@@ -51,7 +52,7 @@ class TableGrower:
         additions = table.data.by_row.size + len(table.data.listed_cells) + 10 * table.data.ranks.size
         effort = 3 * additions + min(leaves, 64) * int(table.features["bins"].sum())
         self._threads = max(min(team.size, effort // _MIN_WORK_PER_THREAD), 1)
-        self._work = _allocate(table, _for_kernels(rules), leaves, self._threads)
+        self._work = _allocate(table, _in_effect(rules), leaves, self._threads)
         self._work.board[board.SERVE_ADDRESS] = address_of(serve, self._work, 0)
 
     def grow(self, lesson: Lesson, scores: Array, number_leaves: bool = False) -> Tree:
@@ -75,15 +76,14 @@ class TableGrower:
         return Tree.copied(work.fitted_nodes[:nodes], work.fitted_values[:nodes], work.fitted_sets[:set_bytes], depth)
 
 
-def _for_kernels(rules: Rules) -> Rules:
+def _in_effect(rules: Rules) -> Rules:
     rules = rules._replace(
         # A child must hold something, even where the user allows any weight.
         min_child_weight=max(rules.min_child_weight, 1e-100),
         # If only the depth binds, the order of growth changes nothing, and whole levels are quicker.
         leaf_wise=rules.leaf_wise and rules.max_leaves < min(2 ** min(rules.max_depth, 32), layout.UNLIMITED),
     )
-    # An integer in place of a float would compile every kernel again.
-    return Rules(*(kind(value) for kind, value in zip(Rules.__annotations__.values(), rules, strict=True)))
+    return for_kernels(rules)
 
 
 def select_features(features: Array, mask: Array) -> Selection:

@@ -7,7 +7,8 @@ divided many against many, with regularisers against rare ones (`kernels/categor
 
 from typing import Literal
 
-from .base import BoostedClassifier, BoostedRegressor, Booster, estimator
+from .base import estimator
+from .boosters import BoostedClassifier, BoostedRegressor, Booster
 from .boosting import Recipe
 from .bundling import Bundling
 from .cuts import Cutter

@@ -1,15 +1,25 @@
 """What each parameter may be. A name means the same in every algorithm."""
 
+from dataclasses import Field
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
 
-from .kernels.layout import UNLIMITED
+from .kernels.impurity.layout import Method
+from .kernels.layout import UNLIMITED, Rules
+
+Settings = TypeVar("Settings", Rules, Method)
 
 
 def limit(value: int | None) -> int:
     return UNLIMITED if value is None else min(int(value), UNLIMITED)
+
+
+def for_kernels(settings: Settings) -> Settings:
+    """Give each field its declared type: an integer in place of a float would compile every kernel again."""
+    kinds = type(settings).__annotations__.values()
+    return type(settings)(*(kind(value) for kind, value in zip(kinds, settings, strict=True)))
 
 
 def _whole_from(lowest: int) -> Interval:
@@ -19,7 +29,7 @@ def _whole_from(lowest: int) -> Interval:
 _NOT_NEGATIVE = [Interval(Real, 0, None, closed="left")]
 _SHARE = [Interval(Real, 0, 1, closed="right")]
 
-CONSTRAINTS: dict[str, list[Any]] = {
+_CONSTRAINTS: dict[str, list[Any]] = {
     "n_estimators": [_whole_from(1)],
     "learning_rate": [Interval(Real, 0, None, closed="neither")],
     "max_depth": [_whole_from(1), None],
@@ -37,21 +47,20 @@ CONSTRAINTS: dict[str, list[Any]] = {
         name: [_whole_from(1)]
         for name in ("max_cat_to_onehot", "max_cat_threshold", "min_data_per_group", "subsample_freq")
     },
-    **{
-        name: ["boolean"]
-        for name in ("enable_bundle", "skip_zeros", "subtract_histograms", "goss_reweigh", "boost_from_average")
-    },
     **{name: [_whole_from(1)] for name in ("permutation_count", "leaf_estimation_iterations")},
     "max_ctr_complexity": [_whole_from(1), None],
     "one_hot_max_size": [Interval(Integral, 0, 2, closed="both")],
-    "boosting_type": [StrOptions({"Plain", "Ordered"})],
-    "target_statistics": [StrOptions({"ordered", "greedy", "smoothed", "holdout"})],
-    "score_function": [StrOptions({"Cosine", "L2"})],
-    "tree_method": [StrOptions({"hist", "approx", "exact"})],
-    "grow_policy": [StrOptions({"depthwise", "lossguide"})],
-    "softmax_hessian": [StrOptions({"doubled", "friedman", "error"})],
-    "data_sample_strategy": [StrOptions({"bagging", "goss"})],
-    "bundle_order": [StrOptions({"count", "degree"})],
-    "bin_strategy": [StrOptions({"quantile", "uniform"})],
-    "loss": [StrOptions({"squared_error", "absolute_error", "huber"})],
+    "min_samples_split": [_whole_from(2)],
+    "min_weight_fraction_leaf": [Interval(Real, 0, 0.5, closed="both")],
+    **dict.fromkeys(("min_impurity_decrease", "ccp_alpha"), _NOT_NEGATIVE),
+    "max_features": [_whole_from(1), Interval(RealNotInt, 0, 1, closed="right"), StrOptions({"sqrt", "log2"}), None],
+    "class_weight": [dict, StrOptions({"balanced"}), None],
+    "confidence": [Interval(Real, 0, 0.5, closed="right"), None],
+    "estimator": [HasMethods(["fit", "predict", "get_params"]), None],
 }
+
+
+def constraints_of(parameter: Field[Any]) -> list[Any]:
+    if get_origin(parameter.type) is Literal:
+        return [StrOptions(set(get_args(parameter.type)))]
+    return ["boolean"] if parameter.type is bool else _CONSTRAINTS[parameter.name]

@@ -23,7 +23,7 @@ _SMALL_TILE_ROWS, _LARGE_TILE_BYTES, _MAX_TILE_ROWS = 64, 256 << 10, 1024
 def translate(ensemble: "Ensemble") -> Program:
     # A model that was mapped from a file is read-only, for which the kernels would compile anew.
     nodes, values, set_origins = (
-        np.require(part, requirements="CW") for part in (ensemble.nodes, ensemble.values, ensemble.set_origins)
+        np.require(part, requirements=["C", "W"]) for part in (ensemble.nodes, ensemble.values, ensemble.set_origins)
     )
     levels, multiway = ensemble.all_levels, nodes[0]["branches"] > 0
     used = np.zeros(2 * len(levels) + 2, bool)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from .kernels.compiler import Array
 from .kernels.layout import FITTED_NODE, NONE
@@ -19,20 +20,20 @@ from .trees import Ensemble
 
 FORMAT_VERSION = 1
 _ARRAYS = [field.name for field in fields(Ensemble) if field.name != "lookups"]
+_RESULTS = (
+    *("validation_losses_", "estimator_weights_", "estimator_errors_", "root_gains_", "root_gain_ratios_"),
+    *("oob_score_", "oob_decision_function_", "oob_prediction_"),
+)
 
 
 def save(model: Any, path: Path) -> None:
-    parameters = model.get_params()
-    if isinstance(parameters["random_state"], np.random.RandomState):
-        parameters["random_state"] = None
     arrays = {name: getattr(model.ensemble_, name) for name in _ARRAYS}
     for index, lookup in enumerate(model.ensemble_.lookups):
         arrays[_keys_name(lookup.features)], arrays[f"values_{index}"] = lookup.keys, lookup.values
-    arrays["validation_losses"] = model.validation_losses_
+    arrays |= {name: np.asarray(vars(model)[name]) for name in _RESULTS if name in vars(model)}
     header = {
         "format_version": FORMAT_VERSION,
-        "class": type(model).__name__,
-        "parameters": parameters,
+        "model": _described(model),
         "lookups": [(lookup.name, lookup.features) for lookup in model.ensemble_.lookups],
         "feature_names": getattr(model, "feature_names_in_", None),
         "levels": {
@@ -53,8 +54,8 @@ def load(path: Path, classes: Mapping[str, Any]) -> Any:
             archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
             header = json.loads(str(archive["header"]))
             if header["format_version"] <= FORMAT_VERSION:
-                return _restore(classes[header["class"]](**header["parameters"]), header, archive)
-        except (ValueError, KeyError, TypeError, IndexError, EOFError, zipfile.BadZipFile) as error:
+                return _restore(_built(header["model"], classes), header, archive)
+        except (ValueError, KeyError, TypeError, IndexError, EOFError, ZeroDivisionError, zipfile.BadZipFile) as error:
             raise ValueError(f"{path} is not a saved model, or is damaged: {error}") from error
     raise ValueError(f"{path} has format {header['format_version']}, from a newer release. Upgrade to open it.")
 
@@ -66,13 +67,32 @@ def _restore(model: Any, header: dict[str, Any], archive: Mapping[str, Array]) -
     ]
     model.ensemble_ = Ensemble(**{name: archive[name] for name in _ARRAYS}, lookups=tuple(lookups))
     model.categories_ = Categories({int(key): _unpack(entry, archive) for key, entry in header["levels"].items()})
-    model.validation_losses_, model.n_features_in_ = archive["validation_losses"], len(model.ensemble_.levels)
+    model.n_features_in_ = len(model.ensemble_.levels)
+    vars(model).update({name: archive[name][()] for name in _RESULTS if name in archive})
     if header["feature_names"] is not None:
         model.feature_names_in_ = np.array(header["feature_names"], object)
     if "classes" in header:
         model.classes_ = _unpack(header["classes"], archive).to_numpy()
     _check(model.ensemble_, model.categories_)
     return model
+
+
+def _described(value: Any) -> Any:
+    """A model's class and parameters, as JSON can hold them."""
+    if isinstance(value, BaseEstimator):
+        parameters = value.get_params(deep=False).items()
+        return {"class": type(value).__name__, "parameters": {name: _described(own) for name, own in parameters}}
+    if isinstance(value, dict):
+        return {"items": list(value.items())}  # JSON would turn the keys into text
+    return None if isinstance(value, np.random.RandomState) else value
+
+
+def _built(entry: Any, classes: Mapping[str, Any]) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    if "items" in entry:
+        return dict(entry["items"])
+    return classes[entry["class"]](**{name: _built(own, classes) for name, own in entry["parameters"].items()})
 
 
 def _keys_name(features: Sequence[int]) -> str:
@@ -105,20 +125,29 @@ def _check(trees: Ensemble, categories: Categories) -> None:
     nodes, sizes = trees.nodes, trees.sizes
     if nodes.dtype != FITTED_NODE or trees.roots[0] != 0 or sizes.min() < 1:
         raise ValueError("its trees are not laid end to end")
-    is_split = nodes["left"] != NONE
+    is_split, multiway = nodes["left"] != NONE, nodes["branches"][0] > 0
     splits, size = nodes[is_split], sizes.repeat(sizes)[is_split]
     position = (np.arange(len(nodes)) - trees.roots.repeat(sizes))[is_split]
-    levels = trees.all_levels[splits["feature"]]
+    fan_outs = splits["branches"].astype(int) if multiway else np.full(len(splits), 2)
+    levels = trees.all_levels[splits["feature"]] * (not multiway)
     set_starts = splits["left_set"] + trees.set_origins.repeat(sizes)[is_split]
+    set_bytes = np.where(splits["set_size"], 4 * splits["set_size"].astype(int), levels // 8 + 1)
     sound = (
         np.array_equal(trees.levels, categories.counts(len(trees.levels)))
-        and np.all((splits["feature"] >= 0) & (position < splits["left"]) & (splits["left"] < size - 1))
+        and np.all((splits["feature"] >= 0) & (position < splits["left"]) & (splits["left"] + fan_outs <= size))
         and np.all((splits["left_set"] != NONE) == (levels > 0))
-        and np.all((levels == 0) | ((set_starts >= 0) & (set_starts + levels // 8 < len(trees.left_sets))))
+        and np.all(
+            (levels == 0) | ((set_starts >= 0) & (set_bytes > 0) & (set_starts + set_bytes <= len(trees.left_sets)))
+        )
+        and np.all((nodes["feature"] == NONE) == ~is_split)
         and np.all(nodes["left_set"][~is_split] == NONE)
+        and np.array_equal(nodes["branches"] > 0, is_split & multiway)
+        and np.all(nodes["branches"] >= 0)
+        and fan_outs.sum() == len(nodes) - len(sizes)
         and np.all((trees.depths >= 0) & (2 * trees.depths < sizes))
         and np.all(is_split[trees.roots] | (trees.depths == 0))
-        and len(trees.initial_scores) > 0
+        and trees.values.shape[0] == len(nodes)
+        and len(trees.initial_scores) > 0 == len(trees.initial_scores) % trees.values.shape[1]
     )
     if not sound:
         raise ValueError("a node points outside its tree")

@@ -15,6 +15,13 @@ Matrix = Any  # a contiguous float32 or float64 array, or a CSR array with sorte
 
 
 @dataclass(frozen=True)
+class Examples:
+    matrix: Matrix
+    y: Array
+    weights: Array | None
+
+
+@dataclass(frozen=True)
 class Categories:
     """The levels of each categorical column, by position. A level's code is its place among them."""
 
@@ -108,6 +115,7 @@ def _read_only(array: Array, dtype: Any = None) -> Array:
 
 def dense_values(matrix: Array, first_row: int = 0) -> DenseValues:
     rows, columns = matrix.shape
+    matrix = matrix if matrix.flags.forc else matrix.copy()
     row_stride, column_stride = (columns, 1) if matrix.flags.c_contiguous else (1, rows)
     return DenseValues(_read_only(matrix.ravel(order="K")[first_row * row_stride :]), row_stride, column_stride)
 

@@ -4,6 +4,7 @@ They are ordinary Python threads that run kernels without the GIL. Numba's own `
 OpenMP layer kills forked children, and its other layer aborts when two threads call it at once.
 """
 
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
@@ -39,6 +40,20 @@ class Team:
         bounds = [(count * share // shares, count * (share + 1) // shares) for share in range(shares)]
         pending = [self._helpers.submit(function, *pair) for pair in bounds[1:]]
         return [function(*bounds[0]), *(future.result() for future in pending)]
+
+    def each(self, function: Callable[[int], Result], count: int) -> list[Result]:
+        """Call `function` on every index. A thread takes the next as soon as it is free; an error stops them all."""
+        indexes, results = iter(range(count)), dict[int, Result]()
+
+        def work(*_: int) -> None:
+            try:
+                for index in indexes:
+                    results[index] = function(index)
+            finally:
+                deque(indexes, maxlen=0)
+
+        self.share(work, count, 1)
+        return [results[index] for index in range(count)]
 
     def lead(
         self, leading: Callable[[], Result], helping: Callable[[int], None], members: int, dismiss: Callable[[], None]

@@ -1,6 +1,6 @@
 """Fitted trees: the one representation behind prediction, importance, drawing and saving."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -13,6 +13,9 @@ from .kernels.layout import FITTED_NODE, NONE
 from .kernels.prediction import Program
 from .lookups import Lookup, extend
 from .tables import Matrix
+from .threads import Team, count_threads
+
+_VALUES_PER_BLOCK = 250_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,12 @@ class Tree:
         # Copying records as bytes is many times quicker than field by field.
         own_nodes = nodes.view(np.uint8).copy().view(FITTED_NODE)
         return cls(own_nodes, values.reshape(len(nodes), -1).copy(), left_sets.copy(), depth)
+
+    def parents(self) -> Array:
+        """Of each node; NONE for the root."""
+        splits = np.flatnonzero(self.nodes["left"] != NONE)
+        splits = splits[np.argsort(self.nodes["left"][splits])]
+        return np.append(NONE, splits.repeat(np.maximum(self.nodes["branches"][splits], 2)))
 
 
 @dataclass(frozen=True)
@@ -106,12 +115,24 @@ class Ensemble:
         for trees in np.split(self.program.trees, self.rounds):
             yield programs.run(self.program._replace(trees=trees), matrix, scores, n_jobs).copy()
 
-    def look_up(self, values: Array, matrix: Matrix, n_jobs: int | None) -> Array:
-        """For each tree and each row of `matrix`, the one of `values`, given by node, that belongs to its leaf."""
+    def look_up(self, values: Array, matrix: Matrix, n_jobs: int | None, digest: Callable[[Array], Array]) -> Array:
+        """What `digest` makes of each row's leaves. It gets their `values` for a block of rows, one line a tree."""
         trees = self.program.trees.copy()
         trees["output"] = np.arange(len(trees))
         program = self.program._replace(trees=trees, values=np.asarray(values, float).reshape(-1, 1))
-        return programs.run(program, self._extended(matrix), np.zeros((len(trees), matrix.shape[0])), n_jobs)
+        matrix, step = self._extended(matrix), _VALUES_PER_BLOCK // len(trees) + 1
+
+        def digest_block(index: int) -> Array:
+            block = matrix[index * step : (index + 1) * step]
+            return digest(programs.run(program, block, np.zeros((len(trees), block.shape[0])), 1))
+
+        with Team(count_threads(n_jobs)) as team:
+            return np.concatenate(team.each(digest_block, -(-matrix.shape[0] // step)))
+
+    def ready(self) -> Self:
+        """Prepare for prediction now, so that the first prediction is as quick as the rest."""
+        _ = self.program
+        return self
 
     @cached_property
     def program(self) -> Program:

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from .cart import CARTClassifier
 from .catboost import CatBoostRegressor
 from .lightgbm import LightGBMRegressor
+from .quinlan import C45Classifier
 from .xgboost import XGBoostClassifier, XGBoostRegressor
 
 
@@ -28,3 +30,5 @@ def compile_kernels() -> None:
     LightGBMRegressor(n_estimators=1, n_jobs=1, skip_zeros=False).fit(one_hot, labels)
     frame = pd.DataFrame({"number": labels, "category": pd.Categorical(labels)})
     CatBoostRegressor(n_estimators=1, n_jobs=1).fit(frame, labels)
+    for tree in (CARTClassifier, C45Classifier):
+        tree(n_jobs=1).fit(frame, labels)

@@ -6,7 +6,8 @@ each leaf and an L1 and L2 penalty on the leaf values (see `kernels/objective.py
 
 from typing import Literal
 
-from .base import BoostedClassifier, BoostedRegressor, Booster, estimator
+from .base import estimator
+from .boosters import BoostedClassifier, BoostedRegressor, Booster
 from .boosting import Recipe
 from .bundling import Bundling
 from .cuts import Cutter

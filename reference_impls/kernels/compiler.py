@@ -21,6 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Indexing with an unsigned number spares Numba's test for a negative index.
 U = np.uint64
+# In Numba, `int` keeps a number unsigned, and that becomes a float on meeting a signed one.
+signed = cast(Callable[[Any], int], np.int64)
 
 _OPTIONS = {
     "nopython": True,

@@ -5,7 +5,7 @@ from .layout import Rules
 
 
 @inlined
-def _uniform(seed: int, stream: int, draw: int) -> float:
+def uniform(seed: int, stream: int, draw: int) -> float:
     """The SplitMix64 mixing function, as a number in [0, 1)."""
     bits = U(seed) + U(0x9E3779B97F4A7C15) * (U(stream) * U(2**32) + U(draw))
     bits = (bits ^ (bits >> U(30))) * U(0xBF58476D1CE4E5B9)
@@ -19,7 +19,7 @@ def _thin(by_source: Array, count: int, fraction: float, seed: int, stream: int,
     wanted = kept = max(int(count * fraction + 1e-9), 1)
     for index in by_source:
         if allowed[index]:
-            allowed[index] = _uniform(seed, stream, count) * count < wanted
+            allowed[index] = uniform(seed, stream, count) * count < wanted
             wanted -= allowed[index]
             count -= 1
     return kept

@@ -10,7 +10,7 @@ Exact sums also let a hessian carry a row count in its lowest bits, so that cell
 
 import numpy as np
 
-from .compiler import Array, Record, U, inlined, reordered, routine
+from .compiler import Array, Record, U, inlined, kernel, reordered, routine
 
 # Fixed, not one block per thread, so that the step does not depend on the number of threads either.
 BLOCK_ROWS = 16384
@@ -72,10 +72,23 @@ def apply_weights(gradients: Array, weights: Array) -> int:
     return weighted_rows
 
 
+@inlined
+def rounded(value: float, step: float) -> float:
+    """Adding a large number and taking it away again drops the bits below its last one."""
+    shift = 1.5 * 2.0**52 * step
+    return (value + shift) - shift
+
+
 @routine
 def round_to_steps(gradients: Array, gradient_step: float, hessian_step: float) -> None:
-    # Adding a large number and taking it away again drops the bits below its last one.
-    gradient_shift, hessian_shift = 1.5 * 2.0**52 * gradient_step, 1.5 * 2.0**52 * hessian_step
     for row in range(len(gradients) // 2):
-        gradients[U(2 * row)] = (gradients[U(2 * row)] + gradient_shift) - gradient_shift
-        gradients[U(2 * row + 1)] = (gradients[U(2 * row + 1)] + hessian_shift) - hessian_shift
+        gradients[U(2 * row)] = rounded(gradients[U(2 * row)], gradient_step)
+        gradients[U(2 * row + 1)] = rounded(gradients[U(2 * row + 1)], hessian_step)
+
+
+@kernel
+def round_weights(weights: Array) -> None:
+    """For trees that work on weights themselves. One below the last bit of the total becomes 0."""
+    step = step_for(weights.sum())
+    for row in range(len(weights)):
+        weights[row] = rounded(weights[row], step)

@@ -91,7 +91,7 @@ FITTED_NODE = np.dtype(
         # from its parent: the category's code, the highest number, or NaN for missing values.
         ("branches", np.int32),
         ("gain", np.float64),
-        ("cover", np.float32),  # the sum of its rows' hessians, or of their weights
+        ("cover", np.float64),  # the sum of its rows' hessians, or of their weights
     ]
 )
 

@@ -145,7 +145,7 @@ def _choose_split(work: Workspace, index: int, first_candidate: int, count: int)
         node.split, node.gain = work.candidates[winner], gain
         feature = work.chosen.features[node.split.feature]
         if not feature.categorical:
-            thresholds.place(node.split, feature, work.cuts, work.rules)
+            thresholds.place(node.split, feature, work.cuts, work.rules.midpoints, work.rules.midpoint_goes_left)
         for i in range(work.node_sets.shape[1]):
             work.node_sets[index, i] = work.candidate_sets[winner, i]
     if node.gain == 0 or not _worth_keeping(work, node):

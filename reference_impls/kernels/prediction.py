@@ -152,8 +152,11 @@ def _blend(program: Program, tree: Record, tile: Tile, row: int, scores: Array, 
                 waiting += 1
                 continue
             if np.isnan(value):
+                cover = 0.0
                 for child in range(first, first + node.branches):
-                    pending[waiting].node, pending[waiting].share = child, share * nodes[child].cover / node.cover
+                    cover += nodes[child].cover
+                for child in range(first, first + node.branches):
+                    pending[waiting].node, pending[waiting].share = child, share * nodes[child].cover / cover
                     waiting += 1
                 continue
         for output in range(program.values.shape[1]):

@@ -94,12 +94,18 @@ def search(tally: Tally, sums: Array, order: Array, node: Record, rules: Rules, 
     return improved
 
 
+@inlined
+def lowest_value(cuts: Cuts, feature: Record, code: int) -> float:
+    """Where a bin begins."""
+    return float(cuts.values[U(cuts.starts[feature.source] + code - 1)] if code else cuts.lowest[feature.source])
+
+
 @routine
-def place(split: Record, feature: Record, all_cuts: Cuts, rules: Rules) -> None:
+def place(split: Record, feature: Record, all_cuts: Cuts, midpoints: bool, midpoint_goes_left: bool) -> None:
     """Decide where, in the gap between the node's own values, the threshold lies."""
     start = all_cuts.starts[feature.source]
     cuts = all_cuts.values[start : start + feature.bins - 1]
-    if not rules.midpoints:
+    if not midpoints:
         # As in XGBoost and LightGBM, the gap goes with the missing values.
         split.last_left_bin = split.first_right_bin - 1 if split.missing_left else split.last_left_bin
         has_cut = split.last_left_bin < len(cuts)
@@ -107,9 +113,10 @@ def place(split: Record, feature: Record, all_cuts: Cuts, rules: Rules) -> None:
         return
     threshold = np.inf
     if split.first_right_bin < feature.bins:
-        below = cuts[split.last_left_bin - 1] if split.last_left_bin else all_cuts.lowest[feature.source]
+        below = lowest_value(all_cuts, feature, split.last_left_bin)
         above = cuts[split.first_right_bin - 1]
         middle = below / 2 + above / 2
-        threshold = middle if rules.midpoint_goes_left else np.nextafter(middle, -np.inf)
+        threshold = middle if midpoint_goes_left else np.nextafter(middle, -np.inf)
         threshold = threshold if below <= threshold < above else below
-    split.threshold, split.last_left_bin = threshold, first_above(cuts, 0, len(cuts), threshold)
+    split.threshold = threshold
+    split.last_left_bin = first_above(cuts, split.last_left_bin, min(split.first_right_bin, len(cuts)), threshold)

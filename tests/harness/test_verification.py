@@ -1,7 +1,7 @@
 def test_every_in_house_model_agrees_with_its_counterpart(command):
     done = command("verify")
     assert done.returncode == 0, done.stdout
-    assert "24 of 24 agree" in done.stdout
+    assert "50 of 50 agree" in done.stdout
     assert "the rule of XGBoost" in done.stdout
 
 
@@ -15,4 +15,4 @@ def test_a_planted_fault_exits_1(command, write):
     """
     done = command("verify", "--plugin", str(write("fault.py", fault)))
     assert done.returncode == 1
-    assert "16 of 25 agree" in done.stdout
+    assert "42 of 51 agree" in done.stdout

@@ -7,25 +7,48 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import reference_impls
-from reference_impls import CatBoostClassifier, XGBoostClassifier, XGBoostRegressor
+from reference_impls import (
+    AdaBoostRegressor,
+    BaggingClassifier,
+    BaggingRegressor,
+    CatBoostClassifier,
+    RandomTreesEmbedding,
+    XGBoostClassifier,
+    XGBoostRegressor,
+)
 
 CLASSES = [getattr(reference_impls, name) for name in reference_impls.__all__ if name[0].isupper()]
 
 
 def expected_failures(estimator):
-    reason = "a float32 gradient times 3 is not three such gradients, which decides this 15-row table's tied splits"
-    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-    return dict.fromkeys(checks, reason) if isinstance(estimator, XGBoostClassifier | CatBoostClassifier) else {}
+    if getattr(estimator, "bootstrap", False) or isinstance(estimator, AdaBoostRegressor | RandomTreesEmbedding):
+        reason = "a random draw for a row of weight 3 is not three draws"
+    elif isinstance(estimator, XGBoostClassifier | CatBoostClassifier):
+        reason = "a float32 gradient times 3 is not three such gradients, which decides this 15-row table's tied splits"
+    else:
+        return {}
+    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+
+
+def small(cls):
+    quick = {"n_estimators": 10, "learning_rate": 0.3}
+    return cls(**{name: value for name, value in quick.items() if name in cls().get_params()})
 
 
 @parametrize_with_checks(
-    [cls(n_estimators=10, learning_rate=0.3) for cls in CLASSES], expected_failed_checks=expected_failures
+    [
+        *map(small, CLASSES),
+        BaggingClassifier(estimator=LogisticRegression(), n_estimators=2),
+        BaggingRegressor(estimator=Ridge(), n_estimators=2),
+    ],
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_conformance(estimator, check):
     check(estimator)

@@ -1,0 +1,58 @@
+"""The bagging loop (Breiman, 1996): fit each member to its own sample of the rows, and average them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from .kernels.compiler import Array
+from .sampling import sample_features
+from .threads import Team
+
+Member = TypeVar("Member")
+
+
+@dataclass(frozen=True)
+class Bag:
+    counts: Array  # how often each row was drawn
+    weights: Array  # that, times the row's own weight
+    features: Array | None  # a mask
+    seed: int
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Each bag follows from its seed alone, so threads can draw them in any order, and draw them again."""
+
+    seeds: Array
+    rows: int
+    features: int
+    weights: Array | None
+    with_replacement: bool
+    row_fraction: float
+    feature_fraction: float
+
+    def draw(self, index: int) -> Bag:
+        random = np.random.default_rng(self.seeds[index])
+        pool = self.rows if self.weights is None else np.flatnonzero(self.weights)
+        size = max(round(self.row_fraction * (pool if isinstance(pool, int) else len(pool))), 1)
+        if self.with_replacement or self.row_fraction < 1:
+            counts = np.bincount(random.choice(pool, size, self.with_replacement), minlength=self.rows)
+        else:
+            counts = np.ones(self.rows, int) if self.weights is None else (self.weights > 0).astype(int)
+        weights = counts if self.weights is None else counts * self.weights
+        features = sample_features(self.features, self.feature_fraction, random)
+        return Bag(counts, weights, features, int(random.integers(2**31)))
+
+    def fit(self, fit_member: Callable[[Bag], Member], team: Team) -> list[Member]:
+        return team.each(lambda index: fit_member(self.draw(index)), len(self.seeds))
+
+    def out_of_bag(self, members: list[Member], predict: Callable[[Member, Array], Array], outputs: int) -> Array:
+        """Each row's mean prediction by the members that never saw it, or NaN if all did. One row an output."""
+        sums, voters = np.zeros((outputs, self.rows)), np.zeros(self.rows)
+        for index, member in enumerate(members):
+            if len(unseen := np.flatnonzero(self.draw(index).counts == 0)):
+                sums[:, unseen] += predict(member, unseen)
+                voters[unseen] += 1
+        return np.asarray(sums / np.where(voters > 0, voters, np.nan))

@@ -1,0 +1,98 @@
+"""What the gradient boosters share as estimators: fitting a recipe, and predicting through its loss."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .base import Classifier, Model, Regressor, estimator, generator
+from .boosting import Recipe, Schedule, boost
+from .kernels.compiler import Array
+from .kernels.layout import Rules
+from .losses import Loss, SquaredError, cross_entropy
+from .parameters import limit
+from .threads import Team, count_threads
+
+
+@estimator
+class Booster(Model):
+    """An algorithm supplies `_recipe`; the classifier and regressor below supply the loss."""
+
+    _weight_type: ClassVar[type] = np.float32
+
+    n_estimators: int = 100
+    learning_rate: float = 0.1
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_split_gain: float = 0.0
+    subsample: float = 1.0
+    colsample: float = 1.0
+    early_stopping_rounds: int | None = None
+    random_state: Any = 0
+
+    @abstractmethod
+    def _recipe(self) -> Recipe: ...
+
+    @abstractmethod
+    def _choose_loss(self) -> Loss: ...
+
+    def _shared_rules(self) -> Rules:
+        depth, leaves = limit(self.max_depth), limit(self.max_leaves)
+        return Rules(self.learning_rate, max_depth=depth, max_leaves=leaves, min_split_gain=self.min_split_gain)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: tuple[Any, ...] | None = None) -> Self:
+        """`validation` is `(X, y)` or `(X, y, sample_weight)`: rows to measure after each round."""
+        training, held_out = self._training_examples(X, y, sample_weight), None
+        if validation is not None:
+            if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+                raise ValueError("validation must be (X, y) or (X, y, sample_weight).")
+            matrix = self._matrix(validation[0], training=False, like=training.matrix)
+            held_out = self._examples(matrix, *validation[1:], training=False)
+        elif self.early_stopping_rounds is not None:
+            raise ValueError("early_stopping_rounds needs held-out rows: call fit(X, y, validation=(X2, y2)).")
+
+        schedule = Schedule(self.n_estimators, self.early_stopping_rounds, self.colsample, generator(self.random_state))
+        with Team(count_threads(self.n_jobs)) as team:
+            boosted = boost(self._recipe(), schedule, training, held_out, self.categories_, team)
+        self.ensemble_, self.validation_losses_ = boosted.ensemble, boosted.validation_losses
+        return self
+
+    @property
+    def n_estimators_(self) -> int:
+        """The rounds that the model holds."""
+        return self._trees().rounds
+
+
+class BoostedClassifier(Classifier, Booster):
+    def _choose_loss(self) -> Loss:
+        return cross_entropy(len(self.classes_), "friedman")
+
+    def decision_function(self, X: Any) -> Array:
+        """The log-odds of the second class, or a raw score for each class if there are more than two."""
+        scores = self._raw_scores(X)
+        return scores[0] if len(scores) == 1 else scores.T
+
+    def predict_proba(self, X: Any) -> Array:
+        scores = self._raw_scores(X)
+        return self._choose_loss().predictions(scores)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Array]:
+        """The probabilities after each round."""
+        stages = self._staged_scores(X)
+        return map(self._choose_loss().predictions, stages)
+
+    def staged_predict(self, X: Any) -> Iterator[Array]:
+        return map(self._labels, self._staged_scores(X))
+
+
+class BoostedRegressor(Regressor, Booster):
+    def _choose_loss(self) -> Loss:
+        return SquaredError()
+
+    def predict(self, X: Any) -> Array:
+        return self._choose_loss().predictions(self._raw_scores(X))
+
+    def staged_predict(self, X: Any) -> Iterator[Array]:
+        """The predictions after each round."""
+        return map(self._choose_loss().predictions, self._staged_scores(X))

@@ -1,0 +1,138 @@
+"""Classification and regression trees (Breiman, Friedman, Olshen and Stone, 1984).
+
+Each node takes the binary split that lowers its impurity most (`kernels/impurity/`). The grown tree may then be
+pruned back by cost and complexity (`pruning.py`).
+"""
+
+import dataclasses
+import math
+from numbers import Integral
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch
+from sklearn.utils.class_weight import compute_class_weight
+
+from . import pruning
+from .base import Model, Regressor, ShareClassifier, estimator, generator
+from .cuts import Cutter
+from .kernels.impurity.layout import ABSOLUTE_ERROR, ENTROPY, GINI, SQUARED_ERROR, Method
+from .kernels.layout import Rules
+from .parameters import limit
+from .planters import Limits, Planter
+from .sorted_tables import sort_table
+from .tables import Categories, Examples
+from .threads import Team, count_threads
+
+ClassCriterion = Literal["gini", "entropy"]
+NumberCriterion = Literal["squared_error", "absolute_error"]
+MaxFeatures = int | float | str | None
+
+_CRITERIA = {"gini": GINI, "entropy": ENTROPY, "squared_error": SQUARED_ERROR, "absolute_error": ABSOLUTE_ERROR}
+
+
+@estimator
+class MadeOfCART(Model):
+    """The limits on each tree. A subclass may make the other settings of `_planter` parameters too."""
+
+    _random_cuts: ClassVar[bool] = False
+
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    max_bins: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    random_state: Any = 0
+
+    def _planter(self, training: Examples, categories: Categories, team: Team) -> Planter:
+        criterion, exact = _CRITERIA[self.criterion], self.max_bins is None
+        source = sort_table(
+            training, categories, Cutter(limit(self.max_bins), halfway=not exact), criterion == ABSOLUTE_ERROR, team
+        )
+        rules = Rules(
+            learning_rate=1,
+            max_depth=limit(self.max_depth),
+            max_leaves=limit(self.max_leaves),
+            leaf_wise=self.max_leaves is not None,
+            min_samples_leaf=self.min_samples_leaf,
+            midpoints=exact,
+        )
+        method = Method(
+            criterion,
+            _count_features(self.max_features, training.matrix.shape[1]),
+            limit(max(self.min_samples_split, 2 * self.min_samples_leaf)),
+            self._random_cuts,
+        )
+        return Planter(
+            source, rules, method, Limits(self.min_weight_fraction_leaf, self.min_impurity_decrease, self.ccp_alpha)
+        )
+
+
+def _count_features(wanted: MaxFeatures, features: int) -> int:
+    if wanted is None:
+        return features
+    if isinstance(wanted, str):
+        return max(int(math.sqrt(features) if wanted == "sqrt" else math.log2(features)), 1)
+    return min(int(wanted), features) if isinstance(wanted, Integral) else max(int(wanted * features + 1e-9), 1)
+
+
+def with_class_weights(training: Examples, class_weight: Any, classes: Any) -> Examples:
+    if class_weight is None:
+        return training
+    weights = np.ones(len(training.y)) if training.weights is None else training.weights
+    with np.errstate(divide="ignore"):  # a class whose rows all weigh nothing
+        factors = compute_class_weight(class_weight, classes=classes, y=classes[training.y], sample_weight=weights)
+    if not np.all(factors >= 0):
+        raise ValueError(f"class_weight must not be negative, but is {class_weight}.")
+    return dataclasses.replace(training, weights=weights * np.nan_to_num(factors, posinf=0)[training.y])
+
+
+@estimator
+class _CART(MadeOfCART):
+    max_features: MaxFeatures = None
+    ccp_alpha: float = 0.0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        planter, weights, seed = self._prepare(X, y, sample_weight)
+        self.ensemble_ = planter.join([planter.grow(weights, None, seed)]).ready()
+        return self
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities` at each. Fits nothing."""
+        planter, weights, seed = clone(self)._prepare(X, y, sample_weight)
+        tree, root_impurity = planter.grow_unpruned(weights, None, seed)
+        alphas, removed = np.array(
+            [(0.0, 0.0), *((link.alpha, link.impurity) for link in pruning.weakest_links(tree))]
+        ).T
+        return Bunch(ccp_alphas=alphas, impurities=(root_impurity - removed.sum() + removed.cumsum()).clip(0))
+
+    def get_depth(self) -> int:
+        return int(self._trees().depths[0])
+
+    def get_n_leaves(self) -> int:
+        return self._trees().leaf_count
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Planter, Any, int]:
+        training = self._training_examples(X, y, sample_weight)
+        training = with_class_weights(training, getattr(self, "class_weight", None), getattr(self, "classes_", None))
+        with Team(count_threads(self.n_jobs)) as team:
+            planter = self._planter(training, self.categories_, team)
+        return planter, training.weights, int(generator(self.random_state).integers(2**62))
+
+
+@estimator
+class CARTClassifier(_CART, ShareClassifier):
+    """A leaf predicts the shares of the classes among its rows."""
+
+    criterion: ClassCriterion = "gini"
+    class_weight: Any = None
+
+
+@estimator
+class CARTRegressor(_CART, Regressor):
+    """A leaf predicts the mean of its rows, or for absolute error their median."""
+
+    criterion: NumberCriterion = "squared_error"

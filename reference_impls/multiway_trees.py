@@ -1,0 +1,91 @@
+"""Growing a tree with a branch for each outcome of a test, one level at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .kernels.compiler import Array
+from .kernels.fixed_point import round_weights
+from .kernels.impurity.layout import Table
+from .kernels.impurity.multiway import MERIT, TEST, Judge, Level, choose_tests
+from .kernels.layout import FITTED_NODE, NONE
+from .sorted_tables import SortedTable
+from .trees import Tree
+
+# A row's fractions are followed down to this share of it, which bounds their number.
+_SMALLEST_FRACTION = 1e-3
+
+
+@dataclass(frozen=True)
+class _Branches:
+    """The nodes of the next level, in order of their parents."""
+
+    parents: Array
+    outcomes: Array  # the bin that leads to each; for a threshold, 0 or 1
+    level: Level
+
+
+def grow(source: SortedTable, weights: Array | None, c45: bool, least: float, max_depth: int) -> tuple[Tree, Array]:
+    """`least` is the weight that two branches must have. Also returns each feature's merit at the root."""
+    table, scratch, weights = source.table, source.scratch(), source.exact_weights(weights)
+    rows = np.flatnonzero(weights)
+    level = _level(np.zeros(len(rows), int), rows, weights[rows], len(table.class_stops))
+    nodes, shares, thresholds, count = list[Array](), [], np.zeros(1), 0
+    while len(level.tests):
+        judge = Judge(c45, float(least), np.empty(len(table.features) if len(nodes) < max_depth else 0, MERIT))
+        choose_tests(table, level, judge, scratch)
+        if not nodes:
+            root_merits = judge.merits
+        branches, count = _branch_out(table, level, c45, weights), count + len(level.tests)
+        own = np.zeros(len(level.tests), FITTED_NODE)
+        own["branches"] = np.bincount(branches.parents, minlength=len(own))
+        own["left"] = np.where(own["branches"], count + np.cumsum(own["branches"]) - own["branches"], NONE)
+        own["feature"], own["gain"], own["cover"] = (level.tests[name] for name in ("feature", "gain", "weight"))
+        own["threshold"], own["left_set"] = thresholds, NONE
+        nodes.append(own)
+        shares.append(level.shares)
+        level, thresholds = branches.level, _thresholds(table, level.tests, branches)
+    return Tree(np.concatenate(nodes), np.concatenate(shares), np.empty(0, np.uint8), len(nodes) - 1), root_merits
+
+
+def _level(owners: Array, rows: Array, weights: Array, classes: int) -> Level:
+    order, sizes = np.argsort(owners << 32 | rows), np.bincount(owners)
+    starts, bins = np.append(0, np.cumsum(sizes)), np.empty(len(rows), np.uint32)
+    tests, shares = np.empty(len(sizes), TEST), np.empty((len(sizes), classes))
+    return Level(starts, rows[order].astype(np.uint32), weights[order], bins, tests, shares)
+
+
+def _branch_out(table: Table, level: Level, fractional: bool, whole_weights: Array) -> _Branches:
+    """With `fractional`, a row whose value is missing enters every branch, in the shares of the other rows."""
+    owners = np.arange(len(level.tests)).repeat(np.diff(level.starts))
+    feature, last_left_bin = level.tests["feature"][owners], level.tests["last_left_bin"][owners]
+    unknown = (feature != NONE) & (level.bins == table.features["bins"][feature]) & fractional
+    known = (feature != NONE) & ~unknown
+    outcomes = np.where(last_left_bin == NONE, level.bins, level.bins > last_left_bin)
+    keys, children = np.unique((owners << 32 | outcomes)[known], return_inverse=True)
+    parents, covers = keys >> 32, np.bincount(children, level.weights[known])
+
+    first, last = (parents.searchsorted(owners[unknown], side) for side in ("left", "right"))
+    copies = last - first
+    entered = (last - np.cumsum(copies)).repeat(copies) + np.arange(copies.sum())
+    rows = level.rows[unknown].repeat(copies)
+    fractions = level.weights[unknown].repeat(copies) * (covers / np.bincount(parents, covers)[parents])[entered]
+    fractions[fractions < _SMALLEST_FRACTION * whole_weights[rows]] = 0
+
+    weights = np.concatenate([level.weights[known], fractions])
+    round_weights(weights)
+    owners, rows, kept = np.append(children, entered), np.append(level.rows[known], rows), weights > 0
+    return _Branches(parents, keys & 0xFFFFFFFF, _level(owners[kept], rows[kept], weights[kept], level.shares.shape[1]))
+
+
+def _thresholds(table: Table, tests: Array, branches: _Branches) -> Array:
+    """What leads to each branch; see FITTED_NODE."""
+    tests, outcomes, cuts = tests[branches.parents], branches.outcomes, table.cuts
+    features, last_left_bin = table.features[tests["feature"]], tests["last_left_bin"]
+    origins = cuts.starts[tests["feature"]]
+    is_missing = (last_left_bin == NONE) & (outcomes == features["bins"])
+    is_highest = (np.diff(branches.parents, append=NONE) != 0) | np.roll(is_missing, -1)
+    own_value = np.where(last_left_bin > 0, cuts.values[origins + last_left_bin - 1], cuts.lowest[tests["feature"]])
+    bin_end = np.nextafter(cuts.values.take(origins + outcomes, mode="clip"), -np.inf)
+    cases = [is_missing, features["categorical"], is_highest, last_left_bin != NONE]
+    return np.select(cases, [np.nan, outcomes, np.inf, own_value], bin_end)

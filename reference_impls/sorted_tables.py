@@ -1,0 +1,89 @@
+"""The table and the scratch that the kernels for impurity trees work on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+
+from .binning import bin_for_lookup
+from .cuts import Cutter
+from .kernels import heap
+from .kernels.compiler import Array
+from .kernels.fixed_point import round_weights
+from .kernels.impurity.grouping import TRIE_LEVELS
+from .kernels.impurity.layout import RUN, Groups, Items, Scratch, Table
+from .kernels.layout import SPLIT, UNLIMITED
+from .tables import Categories, Examples
+from .threads import Team
+
+_LARGEST_SUM = 1e70  # a score multiplies four such numbers
+
+
+@dataclass(frozen=True)
+class SortedTable:
+    table: Table
+    order: Array | slice  # which of the user's rows each of its rows is
+    levels: Array
+
+    @property
+    def rows(self) -> int:
+        return len(self.table.data.by_row)
+
+    def exact_weights(self, weights: Array | None) -> Array:
+        """The user's weights in the table's order, rounded so that every sum of them is exact."""
+        if weights is None:
+            return np.ones(self.rows)
+        own = np.array(weights[self.order], np.float64)
+        if not 1 / _LARGEST_SUM < own.sum() < _LARGEST_SUM:
+            raise ValueError(f"The weights add up to {own.sum():g}. Rescale them to a total nearer 1.")
+        round_weights(own)
+        return own
+
+    def scratch(self) -> Scratch:
+        """Sized for the worst case; the pages that a fit never touches cost no memory."""
+        features, runs = self.table.features, max(len(self.table.class_stops), 1)
+        size = max(self.rows + runs, int(features["bins"].max())) + 2
+        levels = int(features["bins"][features["categorical"]].max(initial=0)) + 2
+
+        def items() -> Items:
+            bins, extra_rows = np.empty(size, np.uint32), np.zeros(size, np.uint32)
+            return Items(bins, np.empty(size), np.empty(size), extra_rows, np.zeros(runs, RUN))
+
+        of_items, bins, of_bins = np.empty((3, size), np.uint32)
+        return Scratch(
+            node=items(),
+            condensed=items(),
+            groups=Groups(of_items, bins, of_bins, np.zeros((TRIE_LEVELS, size // 64 + 1), np.uint64)),
+            places=np.zeros(self.rows, np.uint32),
+            cells=np.zeros(4 * size),
+            sums=np.empty((3, size)),
+            links=np.empty((2, size), np.uint32),
+            heap=np.empty(levels, heap.ENTRY),
+            best=np.zeros(1, SPLIT),
+            chosen=np.empty(levels, np.uint32),
+        )
+
+
+def sort_table(training: Examples, categories: Categories, cutter: Cutter, by_target: bool, team: Team) -> SortedTable:
+    """Rows are sorted by class, or with `by_target` by their number."""
+    y, classifies = training.y, training.y.dtype.kind == "i"
+    if not classifies and not np.ptp(y) < _LARGEST_SUM:
+        raise ValueError(f"The targets span {np.ptp(y):g}, whose squares would overflow. Scale them down.")
+    weights = training.weights
+    if cutter.max_bins == UNLIMITED and weights is not None and weights.all():
+        weights = None  # every value gets a bin anyway
+    found = cutter.find(training.matrix, weights, categories, team)
+    order = np.argsort(y, kind="stable") if classifies or by_target else slice(None)
+    matrix = training.matrix if isinstance(order, slice) else training.matrix[order]
+    binned = bin_for_lookup(matrix, found, categories, team)
+    features = binned.features[np.argsort(binned.features["source"])]
+
+    entries = np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, np.uint32)
+    if scipy.sparse.issparse(matrix):
+        bins = binned.data.listed_cells[:-1] - features["first_cell"].astype(np.uint32)[matrix.indices]
+        by_feature = scipy.sparse.csr_array((bins, matrix.indices, matrix.indptr), matrix.shape).tocsc()
+        entries = by_feature.indptr.astype(np.int64), by_feature.indices.astype(np.uint32), by_feature.data
+    class_stops = np.cumsum(np.bincount(y)) if classifies else np.empty(0, np.int64)
+    targets = np.empty(0) if classifies else np.ascontiguousarray(y[order])
+    table = Table(binned.data, features, binned.cuts, *entries, class_stops, targets)
+    return SortedTable(table, order, categories.counts(len(features)))
