@@ -16,6 +16,7 @@ test: .venv/development
 	$(BIN)/pytest $(ARGS)
 
 bench: .venv/development
+	@$(INSTALL) '.[bench]'
 	$(BIN)/pytest tests/benchmarks --benchmark-only --benchmark-columns=min,median,max,rounds $(ARGS)
 
 $(BIN)/python:

@@ -20,7 +20,7 @@ from .committees import as_votes
 from .kernels.compiler import Array
 from .kernels.layout import NONE
 from .threads import Team, count_threads
-from .trees import Tree
+from .trees import Ensemble, Tree
 
 _LIGHTEST = np.finfo(float).eps  # a row that was once given weight can always regain some
 
@@ -155,7 +155,8 @@ class AdaBoostRegressor(_AdaBoost, Regressor):
         return (self._median_of_first(count, matrix) for count in stages)
 
     def _median_of_first(self, count: int, matrix: Any) -> Array:
-        trees, says = self._trees(), self.estimator_weights_[:count]
+        trees: Ensemble = self._trees()
+        says = self.estimator_weights_[:count]
         candidates = np.unique(trees.values[trees.nodes["left"] == NONE])
 
         def median(ranks: Array) -> Array:

@@ -10,6 +10,7 @@ from numbers import Integral
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+import scipy.sparse
 from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.class_weight import compute_class_weight
@@ -49,9 +50,9 @@ class MadeOfCART(Model):
 
     def _planter(self, training: Examples, categories: Categories, team: Team) -> Planter:
         criterion, exact = _CRITERIA[self.criterion], self.max_bins is None
-        source = sort_table(
-            training, categories, Cutter(limit(self.max_bins), halfway=not exact), criterion == ABSOLUTE_ERROR, team
-        )
+        needs_bins = not (self._random_cuts and exact) or scipy.sparse.issparse(training.matrix)
+        cutter = Cutter(limit(self.max_bins), halfway=not exact) if needs_bins else None
+        source = sort_table(training, categories, cutter, criterion == ABSOLUTE_ERROR, team)
         rules = Rules(
             learning_rate=1,
             max_depth=limit(self.max_depth),

@@ -50,6 +50,7 @@ class Planter:
             progress=np.zeros(1, PROGRESS),
             weights=weights,
             features=np.arange(len(work.table.features)) if features is None else np.flatnonzero(features),
+            constant_in=np.zeros(len(work.table.features), SPAN),
             rows=np.flatnonzero(weights > 0).astype(np.uint32),
         )
         progress = work.progress[0]
@@ -80,6 +81,7 @@ class Planter:
             progress=nothing,
             weights=nothing,
             features=nothing,
+            constant_in=nothing,
             rows=nothing,
             spare_rows=np.empty(rows, np.uint32),
             left_set=np.zeros(set_bytes, np.uint8),

@@ -70,6 +70,7 @@ def run(program: Program, matrix: Matrix, scores: Array, n_jobs: int | None) -> 
             values=np.zeros(max(len(program.lanes), 1) * program.tile_rows),
             positions=np.empty(program.tile_rows, np.uint32),
             active=np.empty(program.tile_rows, np.uint32),
+            active_nodes=np.empty(program.tile_rows, np.uint32),
             pending=np.empty(len(program.multiway_nodes), prediction.SHARE),
         )
         kernel(program, table, start, stop, tile, scores)

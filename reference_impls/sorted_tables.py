@@ -54,6 +54,7 @@ class SortedTable:
             node=items(),
             condensed=items(),
             groups=Groups(of_items, bins, of_bins, np.zeros((TRIE_LEVELS, size // 64 + 1), np.uint64)),
+            numbers=np.empty(size),
             places=np.zeros(self.rows, np.uint32),
             cells=np.zeros(4 * size),
             sums=np.empty((3, size)),
@@ -64,12 +65,15 @@ class SortedTable:
         )
 
 
-def sort_table(training: Examples, categories: Categories, cutter: Cutter, by_target: bool, team: Team) -> SortedTable:
-    """Rows are sorted by class, or with `by_target` by their number."""
+def sort_table(
+    training: Examples, categories: Categories, cutter: Cutter | None, by_target: bool, team: Team
+) -> SortedTable:
+    """Rows are sorted by class, or with `by_target` by their number. Without a cutter, numbers are kept unbinned."""
     y, classifies = training.y, training.y.dtype.kind == "i"
     if not classifies and not np.ptp(y) < _LARGEST_SUM:
         raise ValueError(f"The targets span {np.ptp(y):g}, whose squares would overflow. Scale them down.")
     weights = training.weights
+    keeps_values, cutter = cutter is None, cutter or Cutter(max_bins=1)
     if cutter.max_bins == UNLIMITED and weights is not None and weights.all():
         weights = None  # every value gets a bin anyway
     found = cutter.find(training.matrix, weights, categories, team)
@@ -83,7 +87,22 @@ def sort_table(training: Examples, categories: Categories, cutter: Cutter, by_ta
         bins = binned.data.listed_cells[:-1] - features["first_cell"].astype(np.uint32)[matrix.indices]
         by_feature = scipy.sparse.csr_array((bins, matrix.indices, matrix.indptr), matrix.shape).tocsc()
         entries = by_feature.indptr.astype(np.int64), by_feature.indices.astype(np.uint32), by_feature.data
+    values = [
+        np.require(matrix, requirements=["C", "W"]) if keeps_values and matrix.dtype == kind else np.empty((0, 0), kind)
+        for kind in (np.float32, np.float64)
+    ]
     class_stops = np.cumsum(np.bincount(y)) if classifies else np.empty(0, np.int64)
     targets = np.empty(0) if classifies else np.ascontiguousarray(y[order])
-    table = Table(binned.data, features, binned.cuts, *entries, class_stops, targets)
+    table = Table(
+        binned.data,
+        features,
+        binned.cuts,
+        entries[0],
+        entries[1],
+        entries[2],
+        values[0],
+        values[1],
+        class_stops,
+        targets,
+    )
     return SortedTable(table, order, categories.counts(len(features)))

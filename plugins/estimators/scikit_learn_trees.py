@@ -64,7 +64,6 @@ def _spec(
         partial(_build, algorithm, True),
         partial(_build, algorithm, False),
         description=f"scikit-learn's {algorithm}" + ", before a linear model" * (algorithm == _EMBEDDING),
-        # Its trees take missing values only in dense matrices, and AdaBoost not at all.
         handles=harness.Handles(missing=algorithm != "AdaBoost", sparse=True),
         vocabulary=harness.Vocabulary({**shared, **names}, family, partial(_keywords, algorithm), **declarations),
         preload=_preload,

@@ -23,6 +23,7 @@ SHARE = np.dtype([("node", np.int64), ("share", np.float64)])
 
 # Down to this depth, every row takes every step. In deeper trees it pays to set aside those that have arrived.
 SHALLOW = 10
+_STEPS_PER_IDLE_STEP = 8
 
 
 class Program(NamedTuple):
@@ -45,7 +46,8 @@ class Tile(NamedTuple):
 
     values: Array  # lane by lane
     positions: Array
-    active: Array
+    active: Array  # the rows still on their way down a deep tree
+    active_nodes: Array
     pending: Array  # SHARE records, for multiway trees
 
 
@@ -101,22 +103,25 @@ def _follow(program: Program, tile: Array, categorical: bool, node: int, row: in
 
 @inlined
 def _descend(program: Program, tile: Tile, categorical: bool, depth: int, rows: int) -> None:
-    positions, active = tile.positions, tile.active
+    positions, active, nodes = tile.positions, tile.active, tile.active_nodes
     for _ in range(min(depth, SHALLOW)):
         for i in range(rows):
             positions[i] = _follow(program, tile.values, categorical, positions[i], i)
-    count = rows if depth > SHALLOW else 0
+    count, taken = rows if depth > SHALLOW else 0, SHALLOW
     for i in range(count):
-        active[i] = i
+        active[i], nodes[i] = i, positions[i]
     while count:
-        kept = 0
+        # Sorting out the rows costs more than a step, so it waits for a fixed share of the steps so far.
+        stride = taken // _STEPS_PER_IDLE_STEP + 1
+        for _ in range(stride):
+            for k in range(count):
+                nodes[k] = _follow(program, tile.values, categorical, nodes[k], active[k])
+                prefetch(program.steps, nodes[k])
+        kept, taken = 0, taken + stride
         for k in range(count):
-            row = active[k]
-            node = positions[row]
-            following = _follow(program, tile.values, categorical, node, row)
-            prefetch(program.steps, following)
-            positions[row], active[U(kept)] = following, row
-            kept += following != node
+            row, node = active[k], nodes[k]
+            positions[row], active[U(kept)], nodes[U(kept)] = node, row, node
+            kept += program.steps[node].first + 1 != node
         count = kept
 
 

@@ -18,4 +18,4 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.section(group)
         for name, seconds, remark in rows:
             ratio = f"{seconds / ours:6.2f}× ours" if ours else ""
-            terminalreporter.line(f"{name:<14}{seconds * 1000:10.1f} ms {ratio}  {remark}")
+            terminalreporter.line(f"{name:<20}{seconds * 1000:10.1f} ms {ratio}  {remark}")

@@ -24,6 +24,8 @@ BOOSTERS = [
     "ref-gbdt",
     "ref-catboost",
 ]
+TREE_KINDS = ["cart", "rf", "extra-trees", "bagging", "adaboost", "tree-embedding"]
+TREES = [f"{maker}-{kind}" for kind in TREE_KINDS for maker in ("ref", "sklearn")]
 REGISTRY = Registry()
 
 
@@ -156,6 +158,41 @@ def test_a_parameter_has_an_effect_or_is_refused(name, parameter, value, noisy):
         X, y = noisy
         changed, plain = build(text).fit(X, y), build(f"{name}[n_estimators=5]").fit(X, y)
         assert np.abs(changed.predict(X) - plain.predict(X)).max() > 1e-3
+
+
+def test_trees_and_forests_score_like_their_counterparts_on_every_task(run):
+    data = [f"dense[rows=1500,features=4,missing=0.05,classes=3,task={task}]" for task in harness.specs.TASKS]
+    few = [name if "cart" in name else f"{name}[n_estimators=20]" for name in TREES]
+    results = run(data=data, estimators=[*few, "ref-id3", "ref-c45"], mode="matched", folds=1).results
+    assert list(results.loc[results["status"] != "ok", "status"]) == ["skipped"] * 2
+    scores = results.assign(score=results["roc_auc"].fillna(results["r2"])).pivot(
+        index="dataset", columns="estimator", values="score"
+    )
+    np.testing.assert_allclose(scores[few[::2]], scores[few[1::2]], atol=0.1)
+    assert (scores[["ref-id3", "ref-c45"]].dropna() > 0.55).all(axis=None)
+
+
+@pytest.mark.parametrize("name", TREES)
+@pytest.mark.parametrize(("parameter", "value"), CHANGES.items())
+def test_a_parameter_of_a_tree_has_an_effect_or_is_refused(name, parameter, value, noisy):
+    (X, y), few = noisy, "" if "cart" in name else "n_estimators=3,"
+    try:
+        changed = build(f"{name}[{few}{parameter}={value}]").fit(X, y)
+    except harness.UsageError:
+        assert parameter not in ("max_depth", "max_leaves", "min_samples_leaf")
+    else:
+        assert np.abs(changed.predict(-X) - build(f"{name}[{few}random_state=0]").fit(X, y).predict(-X)).max() > 1e-3
+
+
+@pytest.mark.parametrize("name", ["sklearn-rf", "sklearn-bagging"])
+def test_a_subsample_of_1_is_all_the_rows(name, noisy):
+    plain, spelled = (build(f"{name}[n_estimators=3{extra}]").fit(*noisy) for extra in ("", ",subsample=1"))
+    np.testing.assert_array_equal(plain.predict(noisy[0]), spelled.predict(noisy[0]))
+
+
+def test_our_trees_get_their_counterparts_columns_unless_asked():
+    handles = REGISTRY.estimator("ref-rf").handles_with
+    assert [handles(settings).categories for settings in ({}, {"native_categories": True})] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -101,13 +101,14 @@ def test_a_grid_search_over_a_pipeline_gives_the_same_in_worker_processes(levels
     assert elsewhere.best_params_ == {"xgboostregressor__max_depth": 3}
 
 
-def test_ctrl_c_stops_a_long_fit():
-    program = """if True:
+@pytest.mark.parametrize("kind", ["XGBoostRegressor", "RandomForestRegressor"])
+def test_ctrl_c_stops_a_long_fit(kind):
+    program = f"""if True:
         import numpy as np, reference_impls
         reference_impls.compile_kernels()
         X = np.random.rand(50_000, 10)
         print(flush=True)
-        reference_impls.XGBoostRegressor(n_estimators=10**7, n_jobs=2).fit(X, X[:, 0])
+        reference_impls.{kind}(n_estimators=10**6, n_jobs=2).fit(X, X[:, 0])
     """
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:

@@ -6,7 +6,17 @@ import pandas as pd
 import pytest
 
 import reference_impls
-from reference_impls import CatBoostClassifier, GBDTRegressor, LightGBMClassifier, XGBoostClassifier
+from reference_impls import (
+    AdaBoostRegressor,
+    BaggingRegressor,
+    C45Classifier,
+    CARTRegressor,
+    CatBoostClassifier,
+    GBDTRegressor,
+    LightGBMClassifier,
+    RandomForestClassifier,
+    XGBoostClassifier,
+)
 
 FORMAT_1 = Path(__file__).with_name("format_1.model")
 
@@ -30,6 +40,10 @@ def table():
         (LightGBMClassifier(random_state=np.random.RandomState(0)), np.array([True, False, True])),
         (CatBoostClassifier(n_estimators=20, max_ctr_complexity=3), np.array([5, 6, 7])),
         (GBDTRegressor(loss="huber"), np.array([0.5, 7, -2])),
+        (RandomForestClassifier(n_estimators=5, class_weight={5: 2}, oob_score=True), np.array([5, 6, 7])),
+        (BaggingRegressor(estimator=CARTRegressor(max_depth=3)), np.array([0.5, 7, -2])),
+        (AdaBoostRegressor(), np.array([0.5, 7, -2])),
+        (C45Classifier(), np.array(["low", "mid", "high"])),
     ],
 )
 def test_a_loaded_model_is_the_saved_one(model, labels, tmp_path):
@@ -37,11 +51,9 @@ def test_a_loaded_model_is_the_saved_one(model, labels, tmp_path):
     model.fit(X, labels[y]).save(tmp_path / "model")
     loaded = reference_impls.load(tmp_path / "model")
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
-    assert (type(loaded), loaded.max_depth, loaded.tree_as_text(3)) == (
-        type(model),
-        model.max_depth,
-        model.tree_as_text(3),
-    )
+    assert (loaded.tree_as_text(-1), set(vars(loaded))) == (model.tree_as_text(-1), set(vars(model)))
+    if not isinstance(model, LightGBMClassifier):  # a generator's state is not kept
+        assert repr(loaded) == repr(model).replace("np.int64(3)", "3")
 
 
 @pytest.mark.parametrize("name", ["format_1.model", "format_1_with_lookups.model"])
@@ -53,13 +65,20 @@ def test_format_1_opens_whole(name):
     assert -np.log(model.predict_proba(X)[np.arange(300), y]).mean() == pytest.approx(model.validation_losses_[-1])
 
 
+@pytest.mark.parametrize("name", ["forest", "multiway"])
+def test_format_1_of_deep_trees_opens_whole(name):
+    X, y = table()
+    best = 287 / 300  # the other rows have a twin of another class
+    assert reference_impls.load(FORMAT_1.with_name(f"format_1_{name}.model")).score(X, y) == best
+
+
 class Trap:
     def __reduce__(self):
         return Path.touch, (Path("sprung"),)
 
 
 def point_outside(arrays, field):
-    arrays["nodes"][field][0] = 10**6
+    arrays["nodes"][field][arrays["nodes"]["left"] > 0] = 10**6
 
 
 @pytest.mark.parametrize(
@@ -68,6 +87,9 @@ def point_outside(arrays, field):
         (lambda arrays: point_outside(arrays, "left"), "damaged"),
         (lambda arrays: point_outside(arrays, "feature"), "damaged"),
         (lambda arrays: point_outside(arrays, "left_set"), "damaged"),
+        (lambda arrays: point_outside(arrays, "set_size"), "damaged"),
+        (lambda arrays: point_outside(arrays, "branches"), "damaged"),
+        (lambda arrays: arrays.update(values=arrays["values"][:5]), "damaged"),
         (lambda arrays: arrays.pop("roots"), "damaged"),
         (lambda arrays: arrays.update(roots=np.array([Trap()])), "damaged"),
         (lambda arrays: arrays.update(header=json.dumps({"format_version": 2})), "newer release"),

@@ -47,12 +47,21 @@ def totals(runs: Array) -> tuple[float, float]:
     return value, weight
 
 
-@routine
+@inlined
 def node_score(runs: Array, criterion: int) -> float:
     weight, terms = totals(runs)[1], 0.0
     for run in runs:
         terms += _term(run.value if criterion == SQUARED_ERROR else run.weight, criterion == ENTROPY)
     return terms - x_log_x(weight) if criterion == ENTROPY else terms / weight
+
+
+@inlined
+def nearly_pure(runs: Array, criterion: int, spread: float) -> float:
+    """A score that only two pure children pass, rounding aside. No other feature could then do better."""
+    value, weight = totals(runs)
+    if criterion == SQUARED_ERROR:  # a node with two targets, `spread` apart
+        return value * spread * (1 - 1e-14)
+    return (weight if criterion == GINI else 0.0) - 1e-14 * weight if len(runs) == 2 else np.inf
 
 
 @routine
@@ -65,13 +74,13 @@ def unchanging_terms(items: Items, runs: int, criterion: int) -> float:
 
 
 @reordered
-def _add_to_two(of_items: Array, items: Items, cells: Array) -> None:
-    """Additions to the same two cells would each wait for the last."""
+def _sums_of_first_group(of_items: Array, values: Array, weights: Array) -> tuple[float, float]:
+    """For two groups. Additions to the same two cells would each wait for the last."""
     value = weight = 0.0
     for i in range(len(of_items)):
         is_first = np.float64(of_items[i] == 0)
-        value, weight = value + items.values[i] * is_first, weight + items.weights[i] * is_first
-    cells[0], cells[1] = value, weight
+        value, weight = value + values[i] * is_first, weight + weights[i] * is_first
+    return value, weight
 
 
 @inlined
@@ -83,8 +92,12 @@ def _scan_earlier_classes(
     for group in range(count):
         lefts[group] = rights[group] = weights[group] = 0.0
     for run in items.runs[: runs - 2]:
-        for i in range(start, run.stop):
-            cells[of_items[U(i)]] += items.weights[U(i)]
+        own_groups, own_weights = of_items[start : run.stop], items.weights[start : run.stop]
+        if count == 2:
+            cells[0] = _sums_of_first_group(own_groups, own_weights, own_weights)[1]
+        else:
+            for i in range(len(own_groups)):
+                cells[own_groups[i]] += own_weights[i]
         start, whole, left = run.stop, run.weight, 0.0
         left_term, right_term = 0.0, _term(whole, entropy)
         for group in range(count):
@@ -103,7 +116,7 @@ def _scan(
     if runs > 2:
         _scan_earlier_classes(items, runs, of_items, count, entropy, cells, earlier)
     if count == 2:
-        _add_to_two(of_items, items, cells)
+        cells[0], cells[1] = _sums_of_first_group(of_items, items.values, items.weights)
     else:
         for i in range(len(of_items)):
             add_pair(cells, 2 * of_items[i], items.values[i], items.weights[i])

@@ -5,8 +5,8 @@ import numpy as np
 from .. import heap, partition, thresholds
 from ..compiler import Array, Record, U, inlined, kernel, routine, signed
 from ..growth import write_leaf
-from ..layout import Cuts, Rules
-from . import criteria, items, medians, splits
+from ..layout import Cuts
+from . import criteria, items, medians, random_cuts, splits
 from .layout import ABSOLUTE_ERROR, SQUARED_ERROR, Growth
 
 # A call returns after about this many rows times features, so that Python can notice Ctrl-C.
@@ -23,17 +23,23 @@ def first_bin_above(bins: Array, last_left_bin: int) -> int:
 
 
 @inlined
-def _place_threshold(best: Record, feature: Record, bins: Array, cuts: Cuts, rules: Rules) -> None:
-    """A random threshold stays as it was drawn, unless it would cut through a bin of several values."""
-    if rules.midpoints and not np.isnan(best.threshold):
-        return
+def _place_threshold(best: Record, feature: Record, bins: Array, cuts: Cuts, exact: bool) -> None:
+    """Halfway across the gap between the node's values; with bins of several values, at the middle cut in the gap."""
     best.first_right_bin = first_bin_above(bins, best.last_left_bin)
-    if not rules.midpoints:  # the middle of the cuts that lie in the gap
-        if np.isnan(best.threshold):
-            halfway = (best.last_left_bin + best.first_right_bin - 1) // 2
-            best.last_left_bin = halfway if best.first_right_bin < feature.bins else feature.bins - 1
+    if not exact:
+        halfway = (best.last_left_bin + best.first_right_bin - 1) // 2
+        best.last_left_bin = halfway if best.first_right_bin < feature.bins else feature.bins - 1
         best.first_right_bin = best.last_left_bin + 1
-    thresholds.place(best, feature, cuts, rules.midpoints, True)
+    thresholds.place(best, feature, cuts, exact, True)
+
+
+@inlined
+def _move_to_bin_end(best: Record, feature: Record, cuts: Cuts) -> None:
+    """A random threshold must not cut through a bin of several values."""
+    own = cuts.values[cuts.starts[feature.source] :]
+    best.last_left_bin = partition.first_above(own, 0, feature.bins - 1, best.threshold)
+    best.first_right_bin = best.last_left_bin + 1
+    thresholds.place(best, feature, cuts, False, True)
 
 
 @routine
@@ -53,24 +59,32 @@ def _write_set(chosen: Array, bits: Array, fitted: Record, out: Array) -> int:
 def _divide(work: Growth, rows: Array, fitted: Record) -> int:
     """Describe the best split in `fitted`, and put the rows that it sends left first. Returns how many they are."""
     scratch, best, progress = work.scratch, work.scratch.best[0], work.progress[0]
-    feature, bins, routed = work.table.features[best.source], scratch.node.bins, work.spare_rows[: len(rows)]
-    chosen = scratch.chosen[: best.last_left_bin + 1 if feature.categorical else 0]
-    items.read_bins(work.table, feature, rows, scratch.places, bins)
+    feature, bins, cuts = work.table.features[best.source], scratch.node.bins[: len(rows)], work.table.cuts
+    goes_right, routed = scratch.groups.of_items, work.spare_rows[: len(rows)]
     fitted.feature = best.source
-    for category in chosen:
-        work.left_set[category >> 3] |= 1 << (category & 7)
-    if feature.categorical:
-        bits, fitted.left_set = work.left_set[: feature.bins // 8 + 1], progress.set_bytes
-        progress.set_bytes += _write_set(chosen, bits, fitted, work.left_sets[progress.set_bytes :])
+    if splits.read(work, feature, rows, 0, False):
+        random_cuts.mark_right(scratch.numbers[: len(rows)], best.threshold, best.missing_left, goes_right)
+        if not work.rules.midpoints:
+            _move_to_bin_end(best, feature, cuts)
     else:
-        _place_threshold(best, feature, bins[: len(rows)], work.table.cuts, work.rules)
+        chosen = scratch.chosen[: best.last_left_bin + 1 if feature.categorical else 0]
+        for category in chosen:
+            work.left_set[category >> 3] |= 1 << (category & 7)
+        for i in range(len(rows)):
+            goes_right[i] = not partition.goes_left(bins[i], feature, best, work.left_set)
+        if feature.categorical:
+            bits, fitted.left_set = work.left_set[: feature.bins // 8 + 1], progress.set_bytes
+            progress.set_bytes += _write_set(chosen, bits, fitted, work.left_sets[progress.set_bytes :])
+        else:
+            _place_threshold(best, feature, bins, cuts, work.rules.midpoints)
+        for category in chosen:
+            work.left_set[category >> 3] = 0
+    if not feature.categorical:
         fitted.threshold, fitted.missing_left = best.threshold, best.missing_left
     lefts = 0
     for i in range(len(rows)):
-        lefts = partition.put(rows[i], partition.goes_left(bins[i], feature, best, work.left_set), lefts, i, routed)
+        lefts = partition.put(rows[i], 1 - goes_right[i], lefts, i, routed)
     partition.gather(routed, rows[:lefts], rows[lefts:])
-    for category in chosen:
-        work.left_set[category >> 3] = 0
     return lefts
 
 
@@ -94,7 +108,7 @@ def _open(work: Growth, index: int) -> None:
     )
     for i in range(len(rows)):
         own.weights[i] = work.weights[rows[i]]
-    runs, is_pure, lowest_target = items.load(work.table, rows, own, work.scratch.places)
+    runs, lowest_target, spread = items.load(work.table, rows, own, work.scratch.places)
     value, weight = criteria.totals(own.runs[:runs])
     write_leaf(fitted, weight)
     if criterion == ABSOLUTE_ERROR:
@@ -110,7 +124,7 @@ def _open(work: Growth, index: int) -> None:
     progress.depth = max(progress.depth, span.depth)
 
     is_small = len(rows) < work.method.min_samples_split or weight < 2 * rules.min_child_weight
-    if is_pure or is_small or span.depth >= rules.max_depth or not splits.find(work, rows, runs):
+    if spread == 0 or is_small or span.depth >= rules.max_depth or not splits.find(work, span, runs, spread):
         return
     # A split that gains nothing is still taken, since its children's may gain.
     gain = max(work.scratch.best[0].score - score, 0.0)

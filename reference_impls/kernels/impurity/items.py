@@ -1,7 +1,5 @@
 """Loading a node's rows as items, and reading a feature's bins for them."""
 
-import numpy as np
-
 from ..compiler import Array, Record, U, inlined, reordered, routine, signed
 from ..fixed_point import rounded, step_for
 from ..layout import BYTE, LISTED, SORTED
@@ -54,15 +52,15 @@ def _load_targets(targets: Array, rows: Array, items: Items) -> tuple[float, flo
 
 
 @inlined
-def load(table: Table, rows: Array, items: Items, places: Array) -> tuple[int, bool, float]:
-    """`items.weights` must be in place. Returns the number of runs, whether the node is pure, and its lowest target."""
+def load(table: Table, rows: Array, items: Items, places: Array) -> tuple[int, float, float]:
+    """`items.weights` must be in place. Returns the number of runs, the lowest target, and how far they spread."""
     for i in range(len(rows) if len(table.entry_starts) else 0):
         places[rows[i]] = i
     if len(table.class_stops):
         runs = _load_classes(table.class_stops, rows, items)
-        return runs, runs == 1, 0.0
+        return runs, 0.0, runs - 1.0
     lowest, highest = _load_targets(table.targets, rows, items)
-    return 1, lowest == highest, lowest
+    return 1, lowest, highest - lowest
 
 
 @inlined
@@ -145,9 +143,8 @@ def condense(table: Table, feature: Record, rows: Array, places: Array, node: It
 
 
 @inlined
-def bin_range(bins: Array, left_out: int) -> tuple[int, int]:
-    """The lowest bin, and the highest but `left_out`."""
-    lowest, highest, skipped = bins[0], np.uint32(0), np.uint32(left_out)
+def bin_range(bins: Array) -> tuple[int, int]:
+    lowest = highest = bins[0]
     for i in range(len(bins)):
-        lowest, highest = min(lowest, bins[i]), max(highest, bins[i] if bins[i] != skipped else np.uint32(0))
+        lowest, highest = min(lowest, bins[i]), max(highest, bins[i])
     return signed(lowest), signed(highest)

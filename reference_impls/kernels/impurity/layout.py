@@ -38,6 +38,9 @@ class Table(NamedTuple):
     entry_starts: Array
     entry_rows: Array
     entry_bins: Array
+    # For random thresholds, a dense table's numbers as they are, in whichever precision they came.
+    single_values: Array
+    double_values: Array
     class_stops: Array  # empty in regression
     targets: Array  # empty in classification
 
@@ -67,6 +70,7 @@ class Scratch(NamedTuple):
     node: Items
     condensed: Items
     groups: Groups
+    numbers: Array  # of each item, for a random threshold
     places: Array  # of each row within the node; stale for other rows
     cells: Array  # a value and a weight for each group; all zeros between uses
     sums: Array  # three rows
@@ -95,6 +99,7 @@ class Growth(NamedTuple):
     progress: Array
     weights: Array  # of each row of the table
     features: Array  # those that the tree may use; shuffled as it grows
+    constant_in: Array  # for each feature, the SPAN of a node where it was found constant, as it is in all below
     rows: Array
     spare_rows: Array
     left_set: Array  # all zeros between uses

@@ -77,7 +77,7 @@ def _judge(feature: Record, own: Items, runs: int, classes: int, judge: Judge, s
     merit, weight = judge.merits[feature.source], criteria.totals(own.runs[:runs])[1]
     size = _known(own, runs, feature.bins if judge.c45 else NONE, scratch.condensed)
     known, bins, groups = scratch.condensed, scratch.condensed.bins[:size], scratch.groups
-    lowest, highest = items.bin_range(bins, NONE) if size else (0, 0)
+    lowest, highest = items.bin_range(bins) if size else (0, 0)
     if lowest == highest:
         return
     count, known_weight = grouping.occupied(bins, lowest, highest, groups), criteria.totals(known.runs[:runs])[1]
@@ -123,12 +123,12 @@ def choose_tests(table: Table, level: Level, judge: Judge, scratch: Scratch) -> 
         rows = level.rows[start : level.starts[index + 1]]
         for i in range(len(rows)):
             own.weights[i] = level.weights[start + i]
-        runs, is_pure, _ = items.load(table, rows, own, scratch.places)
+        runs = items.load(table, rows, own, scratch.places)[0]
         test.weight = criteria.totals(own.runs[:runs])[1]
         write_shares(own.runs[:runs], test.weight, level.shares[index])
         for feature in table.features[: len(judge.merits)]:
             judge.merits[feature.source].gain = judge.merits[feature.source].gain_ratio = np.nan
-            if is_pure or test.weight < 2 * judge.min_branch_weight:
+            if runs == 1 or test.weight < 2 * judge.min_branch_weight:
                 continue
             seen = own
             if items.is_rare(table, feature, len(rows)):

@@ -5,43 +5,16 @@ import numpy as np
 from .. import heap
 from ..compiler import Array, Record, U, inlined, routine
 from ..feature_sampling import uniform
-from ..layout import NONE, Cuts
-from ..partition import first_above
-from ..thresholds import lowest_value
-from . import criteria, grouping, items, medians
-from .criteria import Allowed
-from .layout import ABSOLUTE_ERROR, Groups, Growth, Items, Scratch
+from ..layout import NONE
+from . import criteria, grouping, items, medians, random_cuts
+from .criteria import Allowed, Cut
+from .layout import ABSOLUTE_ERROR, Growth, Items, Scratch
 
 
 @inlined
 def _draw(progress: Record) -> float:
     progress.draws += 1
     return uniform(progress.seed, 0, progress.draws)
-
-
-@inlined
-def _cut_at_random(
-    bins: Array, feature: Record, lowest: int, highest: int, cuts: Cuts, progress: Record, groups: Groups
-) -> tuple[float, bool]:
-    """Make two groups at a threshold drawn evenly from the node's range (Geurts et al., 2006). Missing values go
-    to either. Returns the threshold, which is NaN if the range was not finite, and whether they go left.
-    """
-    missing_left = False
-    if highest == feature.bins:
-        highest = items.bin_range(bins, feature.bins)[1]
-        missing_left = lowest < highest and _draw(progress) < 0.5
-    share, low, high = _draw(progress), lowest_value(cuts, feature, lowest), lowest_value(cuts, feature, highest)
-    threshold = low * (1 - share) + high * share
-    if low <= threshold < high:
-        start = cuts.starts[feature.source]
-        last_left = first_above(cuts.values, start + lowest, start + highest, threshold) - start
-    else:
-        threshold, last_left = np.nan, lowest + int(share * (highest - lowest))
-    bound, exception = np.uint32(last_left), np.uint32(feature.bins if missing_left else 0)
-    for i in range(len(bins)):
-        groups.of_items[i] = (bins[i] > bound) & (bins[i] != exception)
-    groups.bins[0] = last_left
-    return threshold, missing_left
 
 
 @routine
@@ -77,19 +50,29 @@ def _keep_categories(scratch: Scratch, count: int, last_left: int, swap_sides: b
 
 
 @inlined
-def _search_feature(work: Growth, feature: Record, own: Items, runs: int, lowest: int, highest: int) -> None:
+def _search_feature(work: Growth, feature: Record, own: Items, runs: int, numbers: Array) -> bool:
+    """Improve `scratch.best`, from the items' `numbers` if there are any, else from their bins. False if constant."""
     scratch, method, progress, best = work.scratch, work.method, work.progress[0], work.scratch.best[0]
     groups, bins = scratch.groups, own.bins[: own.runs[runs - 1].stop]
     of_items, threshold, missing_left, orders = groups.of_items[: len(bins)], np.nan, False, 1
-    if feature.categorical:
-        count = grouping.occupied(bins, lowest, highest, groups)
-        orders = runs if min(runs, count) > 2 and not method.random_cuts else 1
-    elif method.random_cuts:
-        count = 2
-        threshold, missing_left = _cut_at_random(bins, feature, lowest, highest, work.table.cuts, progress, groups)
+    if len(numbers):
+        low, high, has_missing = random_cuts.value_range(numbers)
+        if not (low < high or (low == high and has_missing)):
+            return False
+        count, threshold = 2, random_cuts.between(low, high, _draw(progress)) if low < high else np.inf
+        missing_left = has_missing and low < high and _draw(progress) < 0.5
+        random_cuts.mark_right(numbers, threshold, missing_left, of_items)
     else:
-        count = grouping.in_order(bins, lowest, highest, groups)
-        orders = 2 if highest == feature.bins else 1  # missing values last, then first
+        lowest, highest = items.bin_range(bins)
+        if lowest == highest:
+            return False
+        has_missing = highest == feature.bins
+        if feature.categorical:
+            count = grouping.occupied(bins, lowest, highest, groups)
+            orders = runs if min(runs, count) > 2 and not method.random_cuts else 1
+        else:
+            count = grouping.in_order(bins, lowest, highest, groups)
+            orders = 2 if has_missing else 1  # missing values last, then first
 
     for order in range(orders):
         allowed = Allowed(0, count, work.rules.min_child_weight)
@@ -103,15 +86,7 @@ def _search_feature(work: Growth, feature: Record, own: Items, runs: int, lowest
             allowed, missing_left = Allowed(1, count, allowed.weight), True
             for i in range(len(of_items)):
                 of_items[i] = of_items[i] + 1 if of_items[i] + 1 < count else 0
-        if work.rules.min_samples_leaf > 1:
-            allowed = criteria.with_enough_rows(
-                own, of_items, count, work.rules.min_samples_leaf, scratch.cells, allowed
-            )
-        if method.criterion == ABSOLUTE_ERROR:
-            cut = medians.best_cut(own, of_items, count, allowed, scratch.cells, scratch.sums, scratch.links)
-        else:
-            cut = criteria.best_cut(own, runs, of_items, count, method.criterion, allowed, scratch.cells, scratch.sums)
-        score, last_left, left_weight = cut
+        score, last_left, left_weight = _best_cut(work, own, runs, of_items, count, allowed)
         if score > best.score:
             left_is_heavier = 2 * left_weight > criteria.totals(own.runs[:runs])[1]
             best.score, best.source, best.threshold = score, feature.source, threshold
@@ -120,30 +95,61 @@ def _search_feature(work: Growth, feature: Record, own: Items, runs: int, lowest
                 best.last_left_bin = _keep_categories(scratch, count, last_left, left_is_heavier) - 1
             else:
                 best.last_left_bin = groups.bins[last_left - order]
-                best.missing_left = missing_left if highest == feature.bins else left_is_heavier
+                best.missing_left = missing_left if has_missing else left_is_heavier
+    return True
 
 
 @inlined
-def find(work: Growth, rows: Array, runs: int) -> bool:
+def _best_cut(work: Growth, own: Items, runs: int, of_items: Array, count: int, allowed: Allowed) -> Cut:
+    cells, sums = work.scratch.cells, work.scratch.sums
+    if work.rules.min_samples_leaf > 1:
+        allowed = criteria.with_enough_rows(own, of_items, count, work.rules.min_samples_leaf, cells, allowed)
+    if work.method.criterion == ABSOLUTE_ERROR:
+        return medians.best_cut(own, of_items, count, allowed, cells, sums, work.scratch.links)
+    return criteria.best_cut(own, runs, of_items, count, work.method.criterion, allowed, cells, sums)
+
+
+@inlined
+def read(work: Growth, feature: Record, rows: Array, runs: int, condensed: bool) -> int:
+    """Give the items their bins, or for a random threshold their numbers. Returns how many numbers."""
+    table, scratch, size = work.table, work.scratch, len(rows)
+    needs_numbers = work.method.random_cuts and not feature.categorical
+    if needs_numbers and random_cuts.has_raw_values(table):
+        random_cuts.read_raw(table, feature, rows, scratch.numbers)
+        return size
+    if condensed:
+        size = items.condense(table, feature, rows, scratch.places, scratch.node, runs, scratch.condensed)
+    else:
+        items.read_bins(table, feature, rows, scratch.places, scratch.node.bins)
+    if not needs_numbers:
+        return 0
+    bins = scratch.condensed.bins if condensed else scratch.node.bins
+    random_cuts.read_from_bins(table, feature, bins[:size], scratch.numbers)
+    return size
+
+
+@inlined
+def find(work: Growth, span: Record, runs: int, spread: float) -> bool:
     """Fill `scratch.best`; for categories, its last left bin is a place in `scratch.chosen`. False if there is none.
 
     Features are drawn one by one, and beyond `max_features` for as long as all were constant in the node.
     """
-    table, scratch, features = work.table, work.scratch, work.features
-    scratch.best[0].score, varied = -np.inf, False
+    scratch, features, criterion, best = work.scratch, work.features, work.method.criterion, work.scratch.best[0]
+    rows = work.rows[span.start : span.stop]
+    unbeatable = criteria.nearly_pure(scratch.node.runs[:runs], criterion, spread)
+    best.score, varied = -np.inf, False
     for drawn in range(len(features)):
-        if drawn >= work.method.max_features and varied:
+        if (drawn >= work.method.max_features and varied) or best.score > unbeatable:
             break
         pick = drawn + int(_draw(work.progress[0]) * (len(features) - drawn))
         features[drawn], features[pick] = features[pick], features[drawn]
-        feature, own, size = table.features[features[drawn]], scratch.node, len(rows)
-        if items.is_rare(table, feature, size) and work.method.criterion != ABSOLUTE_ERROR:
-            own = scratch.condensed
-            size = items.condense(table, feature, rows, scratch.places, scratch.node, runs, own)
-        else:
-            items.read_bins(table, feature, rows, scratch.places, own.bins)
-        lowest, highest = items.bin_range(own.bins[:size], NONE)
-        if lowest < highest:
+        feature, constant_in = work.table.features[features[drawn]], work.constant_in[features[drawn]]
+        if constant_in.start <= span.start and span.stop <= constant_in.stop:
+            continue
+        condensed = items.is_rare(work.table, feature, len(rows)) and criterion != ABSOLUTE_ERROR
+        numbers = scratch.numbers[: read(work, feature, rows, runs, condensed)]
+        if _search_feature(work, feature, scratch.condensed if condensed else scratch.node, runs, numbers):
             varied = True
-            _search_feature(work, feature, own, runs, lowest, highest)
-    return bool(scratch.best[0].score > -np.inf)
+        else:
+            constant_in.start, constant_in.stop = span.start, span.stop
+    return bool(best.score > -np.inf)

@@ -1,5 +1,6 @@
 """Fit and predict times under the `matched` settings, from the table in memory, on two threads."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -38,6 +39,15 @@ METHODS = {
     "100k-x-28,exact": ["ref-xgboost[tree_method=exact]", "xgboost[tree_method=exact]"],
     "100k-x-28,approx": ["ref-xgboost[tree_method=approx]", "xgboost[tree_method=approx]"],
     "100k-x-28,first-order": ["ref-gbdt[n_estimators=10]", "sklearn-gbdt[n_estimators=10]"],
+    "100k-x-28,random-forest": [f"{name}[n_estimators=50]" for name in ("ref-rf", "sklearn-rf")],
+    "100k-x-28,binned-forest": ["ref-rf[n_estimators=50,max_bins=255]", "intelex-rf[n_estimators=50]"],
+    "100k-x-28,extra-trees": [f"{name}[n_estimators=50]" for name in ("ref-extra-trees", "sklearn-extra-trees")],
+    "100k-x-28,one-tree": ["ref-cart", "sklearn-cart"],
+    "100k-x-28,stumps": [f"{name}[n_estimators=50,max_depth=1]" for name in ("ref-adaboost", "sklearn-adaboost")],
+    "40k-one-hot,random-forest": [f"{name}[n_estimators=50]" for name in ("ref-rf", "sklearn-rf")],
+    "40k-one-hot,extra-trees": [f"{name}[n_estimators=50]" for name in ("ref-extra-trees", "sklearn-extra-trees")],
+    "diamonds,random-forest": [f"{name}[n_estimators=50]" for name in ("ref-rf", "sklearn-rf")],
+    "diamonds,adaboost": ["ref-adaboost", "sklearn-adaboost"],
     "1M-x-28,leaf-wise": [
         f"{name}[max_depth=None,max_leaves=63,min_samples_leaf=20]" for name in ("ref-lightgbm", "lightgbm")
     ],
@@ -51,11 +61,18 @@ def load(shape):
     return table, next(make_splits(table, 1, 1, seed=0))
 
 
+def spec_of(name):
+    if name != "intelex-rf":
+        return REGISTRY.estimator(name)
+    forests = pytest.importorskip("sklearnex.ensemble", reason="scikit-learn-intelex runs on x86 only")
+    return dataclasses.replace(REGISTRY.estimator("sklearn-rf"), classifier=forests.RandomForestClassifier)
+
+
 @pytest.fixture(scope="module", params=CASES, ids="/".join)
 def case(request):
     shape, name = request.param
     [wanted] = parse(name)
-    (table, split), spec = load(shape), REGISTRY.estimator(wanted.name)
+    (table, split), spec = load(shape), spec_of(wanted.name)
     factory = spec.regressor if table.task == "regression" else spec.classifier
     spec.preload()
     keywords = resolve(spec, factory, wanted.params, "matched", THREADS, seed=0).keywords
@@ -75,15 +92,19 @@ def test_fit_and_score(case, benchmark, figures):
     benchmark.group = f"fit {shape}"
     benchmark.pedantic(model.fit, (inputs.X, inputs.y), rounds=2 if np.prod(inputs.X.shape) > 10**6 else 5)
     metric = metrics.log_loss if inputs.classes else metrics.rmse
-    loss = metric(truth, (model.predict_proba if inputs.classes else model.predict)(inputs.X_test))
+    predicted = (model.predict_proba if inputs.classes else model.predict)(inputs.X_test)
+    loss = metric(truth, predicted)
     benchmark.extra_info[metric.__name__] = loss
-    figures.append((benchmark.group, name.partition("[")[0], benchmark.stats["min"], f"{metric.__name__} {loss:.5g}"))
+    remark = f"{metric.__name__} {loss:.5g}"
+    if inputs.classes:  # a full tree is sure of everything, so its log-loss says little
+        remark += f", accuracy {np.mean(predicted.argmax(axis=1) == truth):.4f}"
+    figures.append((benchmark.group, name.partition("[")[0], benchmark.stats["min"], remark))
     assert np.isfinite(loss)
 
 
 def test_predict(case, benchmark, figures):
     shape, name, model, inputs, truth = case
-    if not hasattr(model, "n_estimators_"):
+    if not any(hasattr(model, name) for name in ("n_estimators_", "n_features_in_")):
         model.fit(inputs.X, inputs.y)
     benchmark.group = f"predict {shape}"
     predicted = benchmark.pedantic(model.predict_proba if inputs.classes else model.predict, (inputs.X_test,), rounds=5)
