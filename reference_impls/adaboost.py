@@ -20,7 +20,7 @@ from .committees import as_votes
 from .kernels.compiler import Array
 from .kernels.layout import NONE
 from .threads import Team, count_threads
-from .trees import Ensemble, Tree
+from .trees import Tree
 
 _LIGHTEST = np.finfo(float).eps  # a row that was once given weight can always regain some
 
@@ -135,7 +135,7 @@ class AdaBoostRegressor(_AdaBoost, Regressor):
     def _sample(self, weights: Array, random: np.random.RandomState) -> Array:
         # What `random.choice` would draw, but sorted numbers are found several times faster.
         bounds, draws = np.cumsum(weights), np.sort(random.random_sample(len(weights)))
-        return np.diff(draws.searchsorted(bounds / bounds[-1]), prepend=0)
+        return np.asarray(np.diff(draws.searchsorted(bounds / bounds[-1]), prepend=0))
 
     def _judge(self, scores: Array, y: Array, counted: Array) -> _Judged:
         errors = np.abs(scores[0] - y) * counted
@@ -155,8 +155,7 @@ class AdaBoostRegressor(_AdaBoost, Regressor):
         return (self._median_of_first(count, matrix) for count in stages)
 
     def _median_of_first(self, count: int, matrix: Any) -> Array:
-        trees: Ensemble = self._trees()
-        says = self.estimator_weights_[:count]
+        trees, says = self._trees(), self.estimator_weights_[:count]
         candidates = np.unique(trees.values[trees.nodes["left"] == NONE])
 
         def median(ranks: Array) -> Array:

@@ -1,6 +1,6 @@
 """The bagging loop (Breiman, 1996): fit each member to its own sample of the rows, and average them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -45,14 +45,14 @@ class Bags:
         features = sample_features(self.features, self.feature_fraction, random)
         return Bag(counts, weights, features, int(random.integers(2**31)))
 
-    def fit(self, fit_member: Callable[[Bag], Member], team: Team) -> list[Member]:
+    def fit(self, fit_member: Callable[[Bag], Member], team: Team) -> Iterator[Member]:
         return team.each(lambda index: fit_member(self.draw(index)), len(self.seeds))
 
-    def out_of_bag(self, members: list[Member], predict: Callable[[Member, Array], Array], outputs: int) -> Array:
+    def out_of_bag(self, predict: Callable[[int, Array], Array], outputs: int) -> Array:
         """Each row's mean prediction by the members that never saw it, or NaN if all did. One row an output."""
         sums, voters = np.zeros((outputs, self.rows)), np.zeros(self.rows)
-        for index, member in enumerate(members):
+        for index in range(len(self.seeds)):
             if len(unseen := np.flatnonzero(self.draw(index).counts == 0)):
-                sums[:, unseen] += predict(member, unseen)
+                sums[:, unseen] += predict(index, unseen)
                 voters[unseen] += 1
         return np.asarray(sums / np.where(voters > 0, voters, np.nan))

@@ -55,15 +55,14 @@ class Bagged(Model):
                 tree = planter.grow(bag.weights, bag.features, bag.seed)
                 return dataclasses.replace(tree, values=self._ballots(tree.values))
 
-            trees = bags.fit(fit_tree, team)
+            trees = planter.join(bags.fit(fit_tree, team))
         if self.oob_score:
             scores = bags.out_of_bag(
-                trees,
-                lambda tree, rows: planter.join([tree]).raw_scores(training.matrix[rows], self.n_jobs),
-                trees[0].values.shape[1],
+                lambda index, rows: planter.join([trees.tree(index)]).raw_scores(training.matrix[rows], self.n_jobs),
+                len(trees.initial_scores),
             )
             self._keep_out_of_bag(scores, training)
-        self.ensemble_ = planter.join(trees).ready()
+        self.ensemble_ = trees.ready()
         return self
 
     def _ballots(self, predictions: Array) -> Array:
@@ -129,10 +128,10 @@ class _Bagging(Bagged):
             return _Member(model.fit(_part(training.matrix, rows, bag.features), own_y, **weights), bag.features)
 
         with Team(count_threads(self.n_jobs)) as team:
-            members = bags.fit(fit_member, team)
+            members = list(bags.fit(fit_member, team))
         if self.oob_score:
             outputs = len(self.classes_) if is_classifier(self) else 1
-            scores = bags.out_of_bag(members, lambda member, rows: self._ask(member, training.matrix, rows), outputs)
+            scores = bags.out_of_bag(lambda index, rows: self._ask(members[index], training.matrix, rows), outputs)
             self._keep_out_of_bag(scores, training)
         self.estimators_ = [member.model for member in members]
         self.estimators_features_ = [member.features for member in members]

@@ -91,7 +91,7 @@ class RandomTreesEmbedding(TransformerMixin, MadeOfCART):
         with Team(count_threads(self.n_jobs)) as team:
             planter = self._planter(training, self.categories_, team)
             trees = team.each(lambda index: planter.grow(training.weights, None, seeds[index]), len(seeds))
-        self.ensemble_ = planter.join(trees).ready()
+            self.ensemble_ = planter.join(trees).ready()
         return self
 
     def transform(self, X: Any) -> scipy.sparse.csr_array:

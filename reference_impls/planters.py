@@ -1,6 +1,7 @@
 """Growing CART trees, one or a forest of them, on one sorted table."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,8 +64,8 @@ class Planter:
         tree = Tree.copied(work.nodes[:nodes], work.values[:nodes], sets, int(progress["depth"]))
         return tree, float(progress["root_impurity"]) / total
 
-    def join(self, trees: list[Tree]) -> Ensemble:
-        return Ensemble.of(trees, np.zeros(trees[0].values.shape[1]), self._source.levels)
+    def join(self, trees: Iterable[Tree]) -> Ensemble:
+        return Ensemble.of(trees, np.zeros(self._source.outputs), self._source.levels)
 
     def _allocate(self) -> Growth:
         table, rows, rules = self._source.table, self._source.rows, self._rules
@@ -88,6 +89,6 @@ class Planter:
             spans=np.empty(2 * leaves, SPAN),
             frontier=np.empty(leaves, heap.ENTRY),
             nodes=np.empty(2 * leaves, FITTED_NODE),
-            values=np.empty((2 * leaves, max(len(table.class_stops), 1))),
+            values=np.empty((2 * leaves, self._source.outputs)),
             left_sets=np.empty(64 * set_bytes, np.uint8),
         )

@@ -29,6 +29,10 @@ class SortedTable:
     def rows(self) -> int:
         return len(self.table.data.by_row)
 
+    @property
+    def outputs(self) -> int:
+        return max(len(self.table.class_stops), 1)
+
     def exact_weights(self, weights: Array | None) -> Array:
         """The user's weights in the table's order, rounded so that every sum of them is exact."""
         if weights is None:
@@ -41,7 +45,7 @@ class SortedTable:
 
     def scratch(self) -> Scratch:
         """Sized for the worst case; the pages that a fit never touches cost no memory."""
-        features, runs = self.table.features, max(len(self.table.class_stops), 1)
+        features, runs = self.table.features, self.outputs
         size = max(self.rows + runs, int(features["bins"].max())) + 2
         levels = int(features["bins"][features["categorical"]].max(initial=0)) + 2
 

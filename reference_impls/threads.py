@@ -4,8 +4,7 @@ They are ordinary Python threads that run kernels without the GIL. Numba's own `
 OpenMP layer kills forked children, and its other layer aborts when two threads call it at once.
 """
 
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
@@ -26,7 +25,7 @@ class Team:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._helpers = ThreadPoolExecutor(max(size - 1, 1), thread_name_prefix="reference_impls")
+        self._helpers = ThreadPoolExecutor(size, thread_name_prefix="reference_impls")
 
     def __enter__(self) -> Self:
         return self
@@ -41,19 +40,9 @@ class Team:
         pending = [self._helpers.submit(function, *pair) for pair in bounds[1:]]
         return [function(*bounds[0]), *(future.result() for future in pending)]
 
-    def each(self, function: Callable[[int], Result], count: int) -> list[Result]:
-        """Call `function` on every index. A thread takes the next as soon as it is free; an error stops them all."""
-        indexes, results = iter(range(count)), dict[int, Result]()
-
-        def work(*_: int) -> None:
-            try:
-                for index in indexes:
-                    results[index] = function(index)
-            finally:
-                deque(indexes, maxlen=0)
-
-        self.share(work, count, 1)
-        return [results[index] for index in range(count)]
+    def each(self, function: Callable[[int], Result], count: int) -> Iterator[Result]:
+        """The results for every index, in order. The caller only collects them, so one more helper works."""
+        return (self._helpers.map if min(self.size, count) > 1 else map)(function, range(count))
 
     def lead(
         self, leading: Callable[[], Result], helping: Callable[[int], None], members: int, dismiss: Callable[[], None]

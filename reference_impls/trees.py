@@ -1,6 +1,6 @@
 """Fitted trees: the one representation behind prediction, importance, drawing and saving."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -53,14 +53,22 @@ class Ensemble:
     lookups: tuple[Lookup, ...] = ()  # further features, numbered after the table's own
 
     @classmethod
-    def of(cls, trees: Sequence[Tree], initial_scores: Array, levels: Array, lookups: Sequence[Lookup] = ()) -> Self:
+    def of(cls, trees: Iterable[Tree], initial_scores: Array, levels: Array, lookups: Sequence[Lookup] = ()) -> Self:
+        """Takes the trees as they come, so that a forest is never in memory twice."""
+        nodes, values, left_sets, records = bytearray(), bytearray(), bytearray(), []
+        for tree in trees:
+            records.append((len(nodes) // FITTED_NODE.itemsize, len(left_sets), tree.depth))
+            nodes += tree.nodes.view(np.uint8).data
+            values += np.ascontiguousarray(tree.values).data
+            left_sets += tree.left_sets.data
+        roots, set_origins, depths = np.array(records).T.copy()
         return cls(
-            nodes=np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(FITTED_NODE),
-            values=np.concatenate([tree.values for tree in trees]),
-            roots=np.cumsum([0, *(len(tree.nodes) for tree in trees[:-1])]),
-            left_sets=np.concatenate([tree.left_sets for tree in trees]),
-            set_origins=np.cumsum([0, *(len(tree.left_sets) for tree in trees[:-1])]),
-            depths=np.array([tree.depth for tree in trees]),
+            nodes=np.frombuffer(nodes, FITTED_NODE),
+            values=np.frombuffer(values).reshape(-1, tree.values.shape[1]),
+            roots=roots,
+            left_sets=np.frombuffer(left_sets, np.uint8),
+            set_origins=set_origins,
+            depths=depths,
             levels=levels,
             initial_scores=initial_scores,
             lookups=tuple(lookups),
@@ -86,10 +94,9 @@ class Ensemble:
     def tree(self, index: int) -> Tree:
         if not -len(self.roots) <= index < len(self.roots):
             raise IndexError(f"There is no tree {index}: the model has {len(self.roots)}, counted from 0.")
-        own = slice(self.roots[index], self.roots[index] + self.sizes[index])
-        return Tree(
-            self.nodes[own], self.values[own], self.left_sets[self.set_origins[index] :], int(self.depths[index])
-        )
+        index %= len(self.roots)
+        own, sets = (slice(*[*starts[index : index + 2], None][:2]) for starts in (self.roots, self.set_origins))
+        return Tree(self.nodes[own], self.values[own], self.left_sets[sets], int(self.depths[index]))
 
     def importances(self, by: Literal["gain", "splits"], tree_weights: Array | None = None) -> Array:
         """With `tree_weights`, each tree's importances are first scaled to add up to its weight."""
@@ -127,7 +134,7 @@ class Ensemble:
             return digest(programs.run(program, block, np.zeros((len(trees), block.shape[0])), 1))
 
         with Team(count_threads(n_jobs)) as team:
-            return np.concatenate(team.each(digest_block, -(-matrix.shape[0] // step)))
+            return np.concatenate(list(team.each(digest_block, -(-matrix.shape[0] // step))))
 
     def ready(self) -> Self:
         """Prepare for prediction now, so that the first prediction is as quick as the rest."""

@@ -19,7 +19,7 @@ _TREE = same_names("max_depth", "max_leaves", "max_bins", "min_samples_leaf", "n
 _FOREST = _TREE | same_names("n_estimators", "subsample", "colsample")
 
 _EMBEDDING = "RandomTreesEmbedding"
-# A keyword of this plugin. Without it, the counterparts of scikit-learn's trees get one-hot columns as those do.
+# A keyword of this plugin. By default, the counterparts of scikit-learn's trees get one-hot columns as those do.
 _NATIVE_CATEGORIES = "native_categories"
 
 

@@ -15,11 +15,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import reference_impls
 from reference_impls import (
-    AdaBoostRegressor,
     BaggingClassifier,
     BaggingRegressor,
     CatBoostClassifier,
-    RandomTreesEmbedding,
     XGBoostClassifier,
     XGBoostRegressor,
 )
@@ -28,7 +26,7 @@ CLASSES = [getattr(reference_impls, name) for name in reference_impls.__all__ if
 
 
 def expected_failures(estimator):
-    if getattr(estimator, "bootstrap", False) or isinstance(estimator, AdaBoostRegressor | RandomTreesEmbedding):
+    if getattr(estimator, "bootstrap", False) or isinstance(estimator, RandomTreesEmbedding):
         reason = "a random draw for a row of weight 3 is not three draws"
     elif isinstance(estimator, XGBoostClassifier | CatBoostClassifier):
         reason = "a float32 gradient times 3 is not three such gradients, which decides this 15-row table's tied splits"
