@@ -18,6 +18,7 @@ from reference_impls import (
     BaggingClassifier,
     BaggingRegressor,
     CatBoostClassifier,
+    RandomTreesEmbedding,
     XGBoostClassifier,
     XGBoostRegressor,
 )
