@@ -85,7 +85,7 @@ def _summary(plan: RunRecord, results: pd.DataFrame) -> pd.DataFrame:
     summary = counts.join([groups[_COSTS].median(), groups[metrics].mean(), spreads]).reset_index()
     summary["mode"] = plan.settings.mode
     summary["metric"] = [datasets[name].metric for name in summary["dataset"]]
-    summary["trials"] = [datasets[name].folds * plan.settings.repeats for name in summary["dataset"]]
+    summary["trials"] = [datasets[name].folds * datasets[name].repeats for name in summary["dataset"]]
     summary["unmatched"] = [estimators[name].unmatched for name in summary["estimator"]]
 
     invocations = groups["invocation"].agg(frozenset).to_dict()

@@ -1,14 +1,16 @@
 """The jobs that the command line and Python callers share."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import options, requests
+from . import requests
 from .analysis import Results, analyse
-from .data.sources import Columns, Source, load_tables
+from .calls import Call, read_suite_file
+from .data.sources import Entry, is_file, load_all
+from .environment import usable_cores
 from .errors import UsageError
+from .memory_limits import memory_bytes
 from .plan import Selection, make_plan
 from .records import Settings
 from .registry import Registry
@@ -16,7 +18,7 @@ from .reports import csv_files, html, terminal
 from .reports.progress import Progress
 from .reports.screen import Screen
 from .runner import run_trials
-from .specs import EstimatorSpec, Mode, Suite, Task
+from .specs import Suite
 from .store import Store
 
 __all__ = ["Results", "report", "run"]
@@ -24,58 +26,40 @@ __all__ = ["Results", "report", "run"]
 DEFAULT_SUITE, SUITE_FOR_OWN_DATA = "quick", "shortlist"
 
 
-def run(
-    suite: str | None = None,
-    *,
-    data: Source | Sequence[Source] = (),
-    estimators: str | EstimatorSpec | Sequence[str | EstimatorSpec] = (),
-    target: str | None = None,
-    task: Task | None = None,
-    categorical: str | Sequence[str] = (),
-    drop: str | Sequence[str] = (),
-    metric: str | None = None,
-    mode: Mode | None = None,
-    folds: int | None = None,
-    repeats: int | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-    timeout: float | None = None,
-    memory_limit: str | int | None = None,
-    plugins: str | Path | Sequence[str | Path] = (),
-    out: str | Path | None = None,
-    fresh: bool = False,
-    quiet: bool = False,
-) -> Results:
-    """Run a benchmark, write its folder, and return its tables. The arguments are the command line's options.
+def run(suite: str | Path | None = None, *, quiet: bool = False, **options: Any) -> Results:
+    """Run a benchmark, write its folder, and return its tables.
 
-    Raises UsageError for a mistake in the call or the input. A failed trial is a row of the results instead.
+    `suite` is a name or a TOML file. The options are the command line's, with underscores: `data`, `estimators`,
+    `target`, `max_rows` and so on. Raises UsageError for a mistake in the call or the input. A failed trial is a row
+    of the results instead.
     """
-    screen = Screen(quiet)
-    registry = Registry(_listed(plugins))
+    given = Call.checked({name: value for name, value in options.items() if value is not None})
+    file = Path(suite) if suite and (is_file(suite) or str(suite).lower().endswith(".toml")) else None
+    from_file = read_suite_file(file) if file else Call(suite=str(suite) if suite else None)
+    call = Call.checked(from_file.stated() | given.stated() | {"plugins": [*from_file.plugins, *given.plugins]})
+    screen, registry = Screen(quiet), Registry(call.plugins)
     screen.warn(registry.problems)
-    sources = _listed(data)
-    chosen = registry.suites[suite or (SUITE_FOR_OWN_DATA if sources else DEFAULT_SUITE)]
+    chosen = registry.suites[call.suite or (SUITE_FOR_OWN_DATA if call.data else DEFAULT_SUITE)]
     settings = Settings(
-        mode=options.checked_mode(mode or chosen.mode),
-        repeats=options.whole_number("repeats", chosen.repeats if repeats is None else repeats, 1, 1000),
-        seed=options.whole_number("seed", seed, 0, 2**31 - 1),
-        threads=options.thread_count(threads),
-        timeout_seconds=options.timeout_seconds(timeout),
-        memory_limit_bytes=options.memory_bytes(memory_limit),
+        mode=call.mode or chosen.mode,
+        seed=call.seed,
+        threads=call.threads or usable_cores(),
+        timeout_seconds=call.timeout,
+        memory_limit_bytes=memory_bytes(call.memory_limit),
     )
-    folds = chosen.folds if folds is None else options.whole_number("folds", folds, 1, 1000)
-    requested = _choose_estimators(_listed(estimators), chosen, registry)
-    columns = Columns(target, tuple(_listed(categorical)), tuple(_listed(drop)))
-    tables = load_tables(sources or chosen.datasets, registry, columns, task)
-    if not tables:
+    requested = _choose_estimators(call.estimators, chosen, registry)
+    entries = call.entries() or [Entry(source, {}) for source in chosen.datasets]
+    defaults = {"folds": chosen.folds, "repeats": chosen.repeats} | from_file.about_data()
+    if not (datasets := load_all(entries, defaults, given.about_data(), registry, call.seed)):
         raise UsageError(f"The suite {chosen.name} has no datasets of its own. Name some with -d.")
-    name = " + ".join(table.name for table in tables) if sources else chosen.name
-    max_rows = {} if estimators else chosen.max_rows
-    plan = make_plan(Selection(name, tables, requested, max_rows, folds, metric), settings, registry)
+    name = file.stem if file else " + ".join(one.table.name for one in datasets) if call.data else chosen.name
+    plan = make_plan(
+        Selection(name, datasets, requested, {} if call.estimators else chosen.max_rows), settings, registry
+    )
 
-    store = Store(Path(out) if out else Path("results", _folder_name(name)))
+    store = Store(call.out or Path("results", _folder_name(name)))
     with store.recording(plan.record) as save:
-        done = set() if fresh else {key for key, trial in store.read_trials().items() if trial.status == "ok"}
+        done = set() if call.fresh else {key for key, trial in store.read_trials().items() if trial.status == "ok"}
         pending = [trial for trial in plan.trials if trial.key not in done]
         terminal.introduce(screen, plan.record, reused=len(plan.trials) - len(pending))
         try:
@@ -105,10 +89,6 @@ def _publish(store: Store) -> Results:
     except OSError as error:
         raise UsageError(f"Can't write the reports to {store.folder}: {error.strerror}.") from error
     return results
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _choose_estimators(given: list[Any], suite: Suite, registry: Registry) -> list[requests.Request]:

@@ -28,24 +28,42 @@ Plugins = Annotated[list[Path] | None, _option("FILE.py", "Load a plugin file. R
 
 @app.command()
 def run(
-    suite: Annotated[str | None, typer.Argument(help="A suite's name. Without it and without -d: quick.")] = None,
+    suite: Annotated[
+        str | None, typer.Argument(help="A suite's name, or a TOML file. Without it and without -d: quick.")
+    ] = None,
     data: Annotated[
         list[str] | None,
-        _option("NAME|PATH", "A CSV file, or a dataset such as 'dense[rows=50000]'. Repeatable.", "-d", "--data"),
+        _option("NAME|PATH", "A file of yours, or a dataset such as openml:1590. Repeatable.", "-d", "--data"),
     ] = None,
     estimators: Annotated[
         list[str] | None,
         _option("SPEC", "An estimator, such as 'xgboost[max_depth=[4,8]]'. Repeatable.", "-e", "--estimator"),
     ] = None,
-    target: Annotated[str | None, _option("COL", "The column of your file to predict.")] = None,
+    target: Annotated[str | None, _option("COL", "The column to predict: its name, its number, or `last`.")] = None,
     task: Annotated[Task | None, _option(None, "Default: inferred from the target.")] = None,
-    categorical: Annotated[list[str] | None, _option("COL", "Treat a column as categories. Repeatable.")] = None,
-    drop: Annotated[list[str] | None, _option("COL", "Leave a column out. Repeatable.")] = None,
+    positive: Annotated[str | None, _option("LABEL", "The positive class. Default: the last of two.")] = None,
+    categorical: Annotated[
+        list[str] | None, _option("COL", "Treat a column as categories; `all` for every one of whole numbers.")
+    ] = None,
+    drop: Annotated[list[str] | None, _option("COL", "Leave a column out; or several, as a,b.")] = None,
+    keep: Annotated[list[str] | None, _option("COL", "Keep a column that looks like an identifier.")] = None,
+    weight: Annotated[str | None, _option("COL", "Weigh the rows, in fitting and in scoring.")] = None,
+    group: Annotated[str | None, _option("COL", "Keep the rows of a group on one side of each split.")] = None,
+    time: Annotated[str | None, _option("COL", "Train on the past and test on the future.")] = None,
+    test: Annotated[Path | None, _option("FILE", "Test on this file, not on folds.")] = None,
+    max_rows: Annotated[int | None, _option("N", "Use a sample of this many rows.")] = None,
+    missing: Annotated[list[str] | None, _option("TEXT", "One more way that the file says missing.")] = None,
+    decimal: Annotated[str | None, _option("point|comma", "How to read numbers such as 1.234 or 1,234.")] = None,
+    dates: Annotated[str | None, _option("day-first|month-first", "How to read dates such as 01/02/2024.")] = None,
+    header: Annotated[int | None, _option("N", "The header's line; 0 for none. Default: found.")] = None,
+    separator: Annotated[str | None, _option("CHAR", "Such as ';' or tab. Default: found.")] = None,
+    encoding: Annotated[str | None, _option("NAME", "Such as cp1252 or gb18030. Default: found.")] = None,
+    sheet: Annotated[str | None, _option("NAME", "Of a workbook. Default: the largest.")] = None,
     metric: Annotated[str | None, _option("NAME", "The metric that ranks. Default: log_loss or rmse.")] = None,
     mode: Annotated[Mode | None, _option(None, "Default: the suite's, or converged with -d.")] = None,
     folds: Annotated[int | None, _option("N", "1 is one 80/20 split. Default: 5, fewer on large data.")] = None,
     repeats: Annotated[int | None, _option("N", "Repeat the folds with new shuffles. Default: 1.")] = None,
-    seed: Annotated[int, _option("N", "For the splits and the estimators. Default: 0.")] = 0,
+    seed: Annotated[int | None, _option("N", "For the splits and the estimators. Default: 0.")] = None,
     threads: Annotated[int | None, _option("N", "For every estimator. Default: all physical cores.")] = None,
     timeout: Annotated[float | None, _option("SECONDS", "For each trial. Default: 3600.")] = None,
     memory_limit: Annotated[
@@ -56,7 +74,7 @@ def run(
     fresh: Annotated[bool, _option(None, "Run every trial again, saved or not.", "--fresh")] = False,
 ) -> None:
     """Run a benchmark. Running it again does only the trials that are missing or failed."""
-    arguments = {name: value for name, value in locals().items() if value is not None}
+    arguments = {name: value for name, value in locals().items() if value is not None and value is not False}
     from . import api
 
     raise typer.Exit(0 if api.run(**arguments).ok else 1)

@@ -8,7 +8,9 @@ import cloudpickle
 import numpy as np
 
 from . import environment
-from .data.splits import Split, default_folds, make_splits
+from .data.options import DataOptions
+from .data.sources import Loaded
+from .data.splits import Split, default_folds, describe_splits, make_splits
 from .data.table import Table
 from .errors import UsageError, describe
 from .fingerprints import Code, Fingerprinter, digest_of
@@ -24,10 +26,13 @@ from .records import (
 )
 from .registry import Plugin, Registry
 from .requests import Request
+from .scoring import takes_weights
 from .specs import EstimatorSpec, Handles, MetricSpec
+from .wording import listing
 from .workers.messages import Bundle
 
 MAX_TRIALS = 100_000
+_NAMES_KEPT = 200
 _RESERVED_NAMES = {*PlannedTrial.model_fields, *TrialRecord.model_fields, "mode", "threads", "rank", "metric"}
 
 
@@ -61,23 +66,22 @@ class Plan:
 @dataclass(frozen=True)
 class Selection:
     name: str
-    tables: Sequence[Table]
+    datasets: Sequence[Loaded]
     estimators: Sequence[Request]
     max_rows: Mapping[str, int]
-    folds: int | None
-    metric: str | None
 
 
 def make_plan(selection: Selection, settings: Settings, registry: Registry) -> Plan:
-    tables, machine, fingerprinter = selection.tables, environment.current(), Fingerprinter()
+    options = {one.table: one.options for one in selection.datasets}
+    tables, machine, fingerprinter = list(options), environment.current(), Fingerprinter()
     requests = {request.label: request for request in selection.estimators}
-    folds = {table: selection.folds or default_folds(table.rows) for table in tables}
-    if (count := sum(folds.values()) * settings.repeats * len(requests)) > MAX_TRIALS:
+    folds = {table: options[table].folds or default_folds(table) for table in tables}
+    if (count := sum(folds[table] * options[table].repeats for table in tables) * len(requests)) > MAX_TRIALS:
         raise UsageError(f"This would be {count:,} trials; the limit for one run is {MAX_TRIALS:,}.")
     metrics = list(registry.metrics.values.values())
     if clashes := _RESERVED_NAMES.intersection(registry.metrics.values):
         raise UsageError(f"A metric can't be named {min(clashes)!r}: the results have such a column already.")
-    datasets = [_describe(table, folds[table], _ranking_metric(table, selection.metric, registry)) for table in tables]
+    datasets = [_describe(table, folds[table], options[table], registry) for table in tables]
 
     kinds = {table.task == "regression" for table in tables}
     contenders = {
@@ -93,7 +97,7 @@ def make_plan(selection: Selection, settings: Settings, registry: Registry) -> P
     # Estimators take turns within each split, so that a drift in the machine's speed touches all alike.
     trials = []
     for table in tables:
-        for split in make_splits(table, folds[table], settings.repeats, settings.seed):
+        for split in make_splits(table, folds[table], options[table].repeats, settings.seed):
             place = digest_of(shared, table.name, table.content_hash, split.repeat, split.fold, split.digest)
             for label in requests:
                 contender = contenders[label, table.task == "regression"]
@@ -133,7 +137,13 @@ def _modules(plugins: Iterable[Plugin | None]) -> list[str]:
 def _protocol_digest() -> str:
     """The harness's own code for preparing, measuring and scoring a trial."""
     here = Path(__file__).parent
-    files = sorted([*here.glob("data/*.py"), *here.glob("workers/*.py"), here / "scoring.py"])
+    files = sorted(
+        [
+            *(here / "data" / name for name in ("encoding.py", "ranges.py", "splits.py")),
+            *here.glob("workers/*.py"),
+            here / "scoring.py",
+        ]
+    )
     return digest_of([file.read_text("utf-8") for file in files])
 
 
@@ -186,23 +196,31 @@ def _ranking_metric(table: Table, chosen: str | None, registry: Registry) -> str
     name = chosen or ("rmse" if table.task == "regression" else "log_loss")
     if table.task not in registry.metrics[name].tasks:
         raise UsageError(f"The metric {name} does not apply to {table.name}, whose task is {table.task}.")
+    if table.weights is not None and not takes_weights(registry.metrics[name]):
+        raise UsageError(f"The metric {name} takes no sample_weight, so it can't rank weighted rows.")
     return name
 
 
-def _describe(table: Table, folds: int, metric: str) -> DatasetRecord:
+def _describe(table: Table, folds: int, options: DataOptions, registry: Registry) -> DatasetRecord:
     counts = dict(zip(table.classes, np.bincount(table.y).tolist(), strict=True)) if table.classes else {}
-    notes = list(table.notes)
+    warnings, names = list(table.warnings), np.array(table.columns, object)
     if rare := [label for label, count in counts.items() if count < folds]:
-        notes.append(f"Some test folds lack these classes, which have fewer rows than folds: {', '.join(rare[:10])}.")
+        warnings.append(f"Some test folds lack these classes, which have fewer rows than folds: {listing(rare)}.")
     return DatasetRecord(
         name=table.name,
         task=table.task,
         rows=table.rows,
         features=len(table.columns),
         categorical_features=int(table.is_categorical.sum()),
+        numeric_names=list(names[~table.is_categorical][:_NAMES_KEPT]),
+        categorical_names=list(names[table.is_categorical][:_NAMES_KEPT]),
         class_counts=counts,
         folds=folds,
-        metric=metric,
+        repeats=options.repeats,
+        splitting=describe_splits(table, folds, options.repeats),
+        weighted=table.weights is not None,
+        metric=_ranking_metric(table, options.metric, registry),
         content_hash=table.content_hash,
-        notes=notes,
+        notes=table.notes,
+        warnings=warnings,
     )

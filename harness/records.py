@@ -17,7 +17,6 @@ class Record(BaseModel):
 
 class Settings(Record):
     mode: Mode
-    repeats: int
     seed: int
     threads: int
     timeout_seconds: float
@@ -30,11 +29,17 @@ class DatasetRecord(Record):
     rows: int
     features: int
     categorical_features: int
+    numeric_names: list[str]  # the first few hundred of each kind
+    categorical_names: list[str]
     class_counts: dict[str, int]
+    weighted: bool
     folds: int
+    repeats: int
+    splitting: str  # in words
     metric: str  # the one that ranks
     content_hash: str
     notes: list[str]
+    warnings: list[str]
 
 
 class EstimatorRecord(Record):

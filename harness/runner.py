@@ -1,7 +1,6 @@
 """Doing the trials of a plan, and saving each as it ends."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, Protocol
@@ -10,8 +9,11 @@ from . import scoring
 from .data.encoding import Encoded, Unsuitable, encode
 from .plan import Contender, Plan, Trial
 from .records import TrialRecord
+from .specs import Handles
 from .workers.client import Worker
 from .workers.messages import Failure, Job, Limits, Loaded
+
+_MAX_VALUES_TO_KEEP = 2_000_000
 
 
 class Observer(Protocol):
@@ -25,24 +27,27 @@ def run_trials(plan: Plan, trials: list[Trial], save: Callable[[TrialRecord], No
     invocation = datetime.now(UTC).isoformat(timespec="milliseconds")
     bundles = {trial.contender.bundle: trial.estimator for trial in trials if isinstance(trial.contender, Contender)}
     limits = Limits(settings.timeout_seconds, settings.memory_limit_bytes)
-    # Estimators that take the same kind of input share one encoding of a split.
-    encode_once, split = functools.cache(encode), None
+    split = None
     with Worker(bundles, settings.threads, limits, observer.loading_slowly) as worker:
         if bundles:
             worker.start()
         for trial in trials:
             if trial.split is not split:
-                encode_once.cache_clear()
-                split = trial.split
+                split, encodings = trial.split, dict[tuple[Handles, bool], Encoded]()
             observer.started(trial)
             try:
                 if isinstance(contender := trial.contender, str):
                     raise Unsuitable(contender)
-                encoded = encode_once(trial.table, split, contender.handles, contender.parameters.stops_early)
+                form = contender.handles, contender.parameters.stops_early
+                # Estimators that take the same kind of input share one encoding. Of a large table only one is kept.
+                if form not in encodings:
+                    if trial.table.numbers.size + trial.table.codes.size > _MAX_VALUES_TO_KEEP:
+                        encodings.clear()
+                    encodings[form] = encode(trial.table, split, *form)
             except Unsuitable as reason:
                 fields = {"status": "skipped", "message": str(reason)}
             else:
-                fields = _attempt(plan, trial, contender, encoded, worker)
+                fields = _attempt(plan, trial, contender, encodings[form], worker)
             record = TrialRecord.model_validate({"key": trial.key, "invocation": invocation, **fields})
             save(record)
             observer.ended(trial, record)

@@ -10,6 +10,7 @@ from .data.encoding import Encoded
 from .data.splits import Split
 from .data.table import Array, Table
 from .errors import describe
+from .parameters import keywords_of
 from .specs import MetricSpec
 from .workers.messages import Failure
 
@@ -23,6 +24,10 @@ def restore(prediction: Array, table: Table, encoded: Encoded) -> Array:
     return probabilities
 
 
+def takes_weights(metric: MetricSpec) -> bool:
+    return "sample_weight" in keywords_of(metric.score)[0]
+
+
 def score(
     prediction: Array, table: Table, split: Split, metrics: Sequence[MetricSpec]
 ) -> dict[str, float | None] | Failure:
@@ -30,9 +35,10 @@ def score(
     scores: dict[str, float | None] = {}
     truth = table.y[split.is_test]
     for metric in metrics:
-        if table.task in metric.tasks:
+        if table.task in metric.tasks and (table.weights is None or takes_weights(metric)):
+            weights = {} if table.weights is None else {"sample_weight": table.weights[split.is_test]}
             try:
-                value = float(metric.score(truth.copy(), prediction.copy()))
+                value = float(metric.score(truth.copy(), prediction.copy(), **weights))
             except Exception as error:
                 return Failure("failed", f"The metric {metric.name} raised {describe(error)}", traceback.format_exc())
             scores[metric.name] = None if math.isnan(value) else value

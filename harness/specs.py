@@ -9,7 +9,6 @@ from .vocabulary import Parameters, Vocabulary
 Task = Literal["binary", "multiclass", "regression"]
 Mode = Literal["matched", "converged", "defaults"]
 TASKS: tuple[Task, ...] = get_args(Task)
-MODES: tuple[Mode, ...] = get_args(Mode)
 
 
 @dataclass(frozen=True)
@@ -55,23 +54,32 @@ class Dataset:
     y: Any
     task: Task | None = None
     notes: Sequence[str] = ()  # shown before the run and in the report
+    warnings: Sequence[str] = ()  # the same, but they stand out
+    weights: Any = None  # these three have a value for each row
+    groups: Any = None
+    times: Any = None
+    splits: Sequence[Sequence[Any]] | None = None  # for each repeat and each fold, the positions of the test rows
+    name: str | None = None  # shown beside the SPEC that loaded it
 
 
 @dataclass(frozen=True)
 class DatasetSpec:
-    """`load` gets the parameters of `-d 'name[key=value]'` as keywords."""
+    """`load` gets the parameters of `-d 'name[key=value]'` as keywords. It may return a list of further SPECs."""
 
     name: str
-    load: Callable[..., Dataset]
+    load: Callable[..., Dataset | list[str]]
     description: str = ""
 
 
 @dataclass(frozen=True)
 class MetricSpec:
-    """`score(y, prediction)` gets labels 0..K−1 with a column of probabilities for each, or two vectors."""
+    """`score(y, prediction)` gets labels 0..K−1 with a column of probabilities for each, or two vectors.
+
+    On weighted data it also gets `sample_weight`. A metric without that keyword is not computed there.
+    """
 
     name: str
-    score: Callable[[Any, Any], float]
+    score: Callable[..., float]
     _: KW_ONLY
     tasks: Sequence[Task] = TASKS
     higher_is_better: bool = False

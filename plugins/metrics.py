@@ -13,68 +13,75 @@ Array = Any
 _SMALLEST_PROBABILITY = 2.0**-52
 
 
-def log_loss(y: Array, probabilities: Array) -> float:
+def _mean(values: Array, weights: Array) -> float:
+    return float(values.mean() if weights is None else values @ weights / weights.sum())
+
+
+def log_loss(y: Array, probabilities: Array, sample_weight: Array = None) -> float:
     import numpy as np
 
     own = probabilities[np.arange(len(y)), y]
-    return float(-np.log(own.clip(_SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)).mean())
+    return _mean(-np.log(own.clip(_SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)), sample_weight)
 
 
-def _curve(is_positive: Array, scores: Array) -> tuple[Array, Array]:
+def _curve(is_positive: Array, scores: Array, weights: Array) -> tuple[Array, Array]:
     """True and false positives at each distinct score, highest first, starting from none."""
     import numpy as np
 
     order = np.argsort(-scores)
     ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
-    hits = np.cumsum(is_positive[order])[ends]
-    return np.append(0, hits), np.append(0, ends + 1 - hits)
+    hits, weights = is_positive[order], 1 if weights is None else weights[order]
+    return np.append(0, np.cumsum(hits * weights)[ends]), np.append(0, np.cumsum(~hits * weights)[ends])
 
 
-def _over_classes(area: Callable[[Array, Array], float], y: Array, probabilities: Array) -> float:
+def _over_classes(area: Callable[[Array, Array], float], y: Array, probabilities: Array, weights: Array) -> float:
     """The second class against the first; with more, the mean of each that occurs against the rest."""
     classes = range(probabilities.shape[1]) if probabilities.shape[1] > 2 else [1]
-    areas = [area(*_curve(y == k, probabilities[:, k])) for k in classes if 0 < (y == k).sum() < len(y)]
+    areas = [area(*_curve(y == k, probabilities[:, k], weights)) for k in classes if 0 < (y == k).sum() < len(y)]
     return sum(areas) / len(areas) if areas else math.nan
 
 
-def roc_auc(y: Array, probabilities: Array) -> float:
+def roc_auc(y: Array, probabilities: Array, sample_weight: Array = None) -> float:
     def area(true: Array, false: Array) -> float:
         return float(((false[1:] - false[:-1]) * (true[1:] + true[:-1])).sum() / (2 * true[-1] * false[-1]))
 
-    return _over_classes(area, y, probabilities)
+    return _over_classes(area, y, probabilities, sample_weight)
 
 
-def average_precision(y: Array, probabilities: Array) -> float:
+def average_precision(y: Array, probabilities: Array, sample_weight: Array = None) -> float:
     def area(true: Array, false: Array) -> float:
         return float(((true[1:] - true[:-1]) * true[1:] / (true[1:] + false[1:])).sum() / true[-1])
 
-    return _over_classes(area, y, probabilities)
+    return _over_classes(area, y, probabilities, sample_weight)
 
 
-def accuracy(y: Array, probabilities: Array) -> float:
-    return float((probabilities.argmax(axis=1) == y).mean())
+def accuracy(y: Array, probabilities: Array, sample_weight: Array = None) -> float:
+    return _mean(probabilities.argmax(axis=1) == y, sample_weight)
 
 
-def f1(y: Array, probabilities: Array) -> float:
+def f1(y: Array, probabilities: Array, sample_weight: Array = None) -> float:
     import numpy as np
 
     classes, predicted = probabilities.shape[1], probabilities.argmax(axis=1)
-    hits = np.bincount(y[y == predicted], minlength=classes)
-    mentions = np.bincount(y, minlength=classes) + np.bincount(predicted, minlength=classes)
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    hits = np.bincount(y, weights * (y == predicted), classes)
+    mentions = np.bincount(y, weights, classes) + np.bincount(predicted, weights, classes)
     scores = [2 * hits[k] / mentions[k] for k in (range(classes) if classes > 2 else [1]) if mentions[k]]
     return float(np.mean(scores)) if scores else math.nan
 
 
-def rmse(y: Array, predicted: Array) -> float:
-    return math.sqrt(((y - predicted) ** 2).mean())
+def rmse(y: Array, predicted: Array, sample_weight: Array = None) -> float:
+    return math.sqrt(_mean((y - predicted) ** 2, sample_weight))
 
 
-def mae(y: Array, predicted: Array) -> float:
-    return float(abs(y - predicted).mean())
+def mae(y: Array, predicted: Array, sample_weight: Array = None) -> float:
+    return _mean(abs(y - predicted), sample_weight)
 
 
-def r2(y: Array, predicted: Array) -> float:
-    return float(1 - ((y - predicted) ** 2).mean() / y.var()) if y.min() < y.max() else math.nan
+def r2(y: Array, predicted: Array, sample_weight: Array = None) -> float:
+    if y.min() == y.max():
+        return math.nan
+    return 1 - (rmse(y, predicted, sample_weight) / rmse(y, _mean(y, sample_weight), sample_weight)) ** 2
 
 
 @harness.hookimpl

@@ -1,5 +1,7 @@
 """The built-in suites."""
 
+from typing import Any
+
 import harness
 
 _ONE_OF_EACH_TASK = ("telco-churn", "hpc-jobs", "ames-housing")
@@ -9,6 +11,12 @@ _BOOSTERS_AND_FORESTS = (*_FAST_BOOSTERS, "ref-gbdt", "sklearn-gbdt", *_FORESTS,
 _OTHERS = [
     f"{maker}-{name}" for name in ("cart", "bagging", "adaboost", "tree-embedding") for maker in ("ref", "sklearn")
 ]
+
+
+def _from_openml(name: str, datasets: list[str], description: str, mode: Any = "converged") -> harness.Suite:
+    return harness.Suite(
+        name, datasets, (*_FAST_BOOSTERS, "baseline"), mode=mode, description=f"{description}; from OpenML"
+    )
 
 
 @harness.hookimpl
@@ -36,5 +44,17 @@ def harness_suites() -> list[harness.Suite]:
             # Beyond these sizes they would take several times as long as all the others together.
             max_rows={"ref-catboost": 20_000, "catboost": 20_000, "sklearn-hgb": 200_000},
             description="The default with -d: the histogram boosters, each run until it stops improving",
+        ),
+        _from_openml("tabarena", ["openml-suite:457"], "The 51 tasks of TabArena v0.1 (Erickson and others, 2025)"),
+        _from_openml(
+            "grinsztajn",
+            [f"openml-suite:{number}" for number in (337, 334, 336, 335)],
+            "The four suites of Grinsztajn, Oyallon and Varoquaux (2022)",
+        ),
+        _from_openml(
+            "gbdt-papers",
+            [f"openml:{number}" for number in (42769, 1596, 1169, 1590, 4135)],
+            "Tables from the boosting papers: Higgs, covertype, airlines, Adult and Amazon",
+            mode="matched",
         ),
     ]

@@ -143,9 +143,9 @@ class Classifier(ClassifierMixin, Model):
             self.classes_ = np.unique(y)
             check_classification_targets(self.classes_[:20] if y.dtype.kind != "f" else y)
             if len(self.classes_) < 2:
-                raise ValueError(f"y holds only one class, {self.classes_[0]!r}; at least two are needed.")
+                raise ValueError(f"y holds only one class, {self.classes_.tolist()[0]!r}; at least two are needed.")
         elif not (known := np.isin(y, self.classes_)).all():
-            raise ValueError(f"The validation labels include {y[~known][0]!r}, which training does not.")
+            raise ValueError(f"The validation labels include {y[~known].tolist()[0]!r}, which training does not.")
         return np.searchsorted(self.classes_, y).astype(np.int32)
 
     def predict(self, X: Any) -> Array:

@@ -14,6 +14,8 @@ from .losses import Loss, SquaredError, cross_entropy
 from .parameters import limit
 from .threads import Team, count_threads
 
+_SMALLEST_SPAN = 1e-30
+
 
 @estimator
 class Booster(Model):
@@ -89,6 +91,12 @@ class BoostedClassifier(Classifier, Booster):
 class BoostedRegressor(Regressor, Booster):
     def _choose_loss(self) -> Loss:
         return SquaredError()
+
+    def _targets(self, y: Array, training: bool) -> Array:
+        y = super()._targets(y, training)
+        if training and 0 < np.ptp(y) < _SMALLEST_SPAN:
+            raise ValueError(f"The targets span only {np.ptp(y):g}, too little for float32 gradients. Scale them up.")
+        return y
 
     def predict(self, X: Any) -> Array:
         return self._choose_loss().predictions(self._raw_scores(X))

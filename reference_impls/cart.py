@@ -88,7 +88,9 @@ def with_class_weights(training: Examples, class_weight: Any, classes: Any) -> E
         factors = compute_class_weight(class_weight, classes=classes, y=classes[training.y], sample_weight=weights)
     if not np.all(factors >= 0):
         raise ValueError(f"class_weight must not be negative, but is {class_weight}.")
-    return dataclasses.replace(training, weights=weights * np.nan_to_num(factors, posinf=0)[training.y])
+    if not (weights := weights * np.nan_to_num(factors, posinf=0)[training.y]).any():
+        raise ValueError(f"With class_weight={class_weight}, no row has any weight.")
+    return dataclasses.replace(training, weights=weights)
 
 
 @estimator

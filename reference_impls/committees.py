@@ -122,8 +122,9 @@ class _Bagging(Bagged):
         def fit_member(bag: Bag) -> _Member:
             rows = np.arange(bags.rows).repeat(bag.counts.clip(max=1) if takes_weights else bag.counts)
             model, own_y = _seeded(template, bag.seed), training.y[rows]
-            if is_classifier(self) and np.ptp(own_y) == 0:  # most classifiers refuse a single class
-                model = DummyClassifier()
+            if is_classifier(self):
+                model = DummyClassifier() if np.ptp(own_y) == 0 else model  # most refuse a single class
+                own_y = self.classes_[own_y]  # its own settings may name the labels
             weights = {"sample_weight": bag.weights[rows]} if takes_weights else {}
             return _Member(model.fit(_part(training.matrix, rows, bag.features), own_y, **weights), bag.features)
 
@@ -151,9 +152,9 @@ class _Bagging(Bagged):
             return np.asarray(model.predict(X), float).reshape(1, -1)
         shares = np.zeros((X.shape[0], len(self.classes_)))
         if hasattr(model, "predict_proba"):
-            shares[:, model.classes_] = model.predict_proba(X)
+            shares[:, self.classes_.searchsorted(model.classes_)] = model.predict_proba(X)
         else:
-            shares[np.arange(len(shares)), np.ravel(model.predict(X))] = 1
+            shares[np.arange(len(shares)), self.classes_.searchsorted(np.ravel(model.predict(X)))] = 1
         return self._ballots(shares).T
 
     def _raw_scores(self, X: Any) -> Array:

@@ -21,7 +21,7 @@ class LabelledTree:
         """A leaf's values, or a split's test."""
         node, values = self.tree.nodes[index], self.tree.values[index]
         if node["left"] == NONE:
-            numbers = ", ".join(f"{value:.6g}" for value in values)
+            numbers = ", ".join(f"{value:.{6 if abs(value) < 1e6 else 15}g}" for value in values)
             winner = "" if self.classes is None else f"{self.classes[values.argmax()]}, "
             return f"{winner}value {numbers if len(values) == 1 else f'[{numbers}]'} (cover {node['cover']:.6g})"
         test = "" if node["branches"] else f" {self._condition(node)}"

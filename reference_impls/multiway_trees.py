@@ -85,7 +85,9 @@ def _thresholds(table: Table, tests: Array, branches: _Branches) -> Array:
     origins = cuts.starts[tests["feature"]]
     is_missing = (last_left_bin == NONE) & (outcomes == features["bins"])
     is_highest = (np.diff(branches.parents, append=NONE) != 0) | np.roll(is_missing, -1)
-    own_value = np.where(last_left_bin > 0, cuts.values[origins + last_left_bin - 1], cuts.lowest[tests["feature"]])
+    own_value = np.where(
+        last_left_bin > 0, cuts.values.take(origins + last_left_bin - 1, mode="clip"), cuts.lowest[tests["feature"]]
+    )
     bin_end = np.nextafter(cuts.values.take(origins + outcomes, mode="clip"), -np.inf)
     cases = [is_missing, features["categorical"], is_highest, last_left_bin != NONE]
     return np.select(cases, [np.nan, outcomes, np.inf, own_value], bin_end)

@@ -103,7 +103,7 @@ def _keys_name(features: Sequence[int]) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    raise TypeError(f"Can't save the label {value!r}: among mixed labels, each must be text, a number or a boolean.")
+    raise TypeError(f"Can't save the label {value!r}. Give its column a pandas dtype other than object, or use pickle.")
 
 
 def _pack(labels: pd.Index, name: str, arrays: dict[str, Array]) -> list[Any] | str:

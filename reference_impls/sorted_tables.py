@@ -63,6 +63,7 @@ class SortedTable:
             cells=np.zeros(4 * size),
             sums=np.empty((3, size)),
             links=np.empty((2, size), np.uint32),
+            ranks=np.empty(levels, np.uint32),
             heap=np.empty(levels, heap.ENTRY),
             best=np.zeros(1, SPLIT),
             chosen=np.empty(levels, np.uint32),
@@ -74,8 +75,8 @@ def sort_table(
 ) -> SortedTable:
     """Rows are sorted by class, or with `by_target` by their number. Without a cutter, numbers are kept unbinned."""
     y, classifies = training.y, training.y.dtype.kind == "i"
-    if not classifies and not np.ptp(y) < _LARGEST_SUM:
-        raise ValueError(f"The targets span {np.ptp(y):g}, whose squares would overflow. Scale them down.")
+    if not classifies and np.ptp(y) and not 1 / _LARGEST_SUM < np.ptp(y) < _LARGEST_SUM:
+        raise ValueError(f"The targets span {np.ptp(y):g}, too far from 1 to be squared. Rescale them.")
     weights = training.weights
     keeps_values, cutter = cutter is None, cutter or Cutter(max_bins=1)
     if cutter.max_bins == UNLIMITED and weights is not None and weights.all():

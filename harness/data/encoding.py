@@ -34,7 +34,7 @@ class Encoded:
 
 
 def encode(table: Table, split: Split, handles: Handles, with_validation: bool) -> Encoded:
-    labelled = list(hold_out(table, split)) if with_validation else [np.flatnonzero(~split.is_test)]
+    labelled = list(hold_out(table, split)) if with_validation else [np.flatnonzero(split.is_training)]
     notes: list[str] = []
     targets = [table.y[rows] for rows in labelled]
     classes, move = np.empty(0, int), None
@@ -48,8 +48,9 @@ def encode(table: Table, split: Split, handles: Handles, with_validation: bool) 
         targets = [move.apply(y) for y in targets]
 
     *seen, test = _features(table, [*labelled, np.flatnonzero(split.is_test)], handles, notes)
-    validation = (seen[1], targets[1]) if with_validation else None
-    return Encoded(Inputs(seen[0], targets[0], validation, test, len(classes)), classes, move, notes)
+    weights = [] if table.weights is None else [table.weights[rows] for rows in labelled]
+    validation = (seen[1], targets[1], *weights[1:]) if with_validation else None
+    return Encoded(Inputs(seen[0], targets[0], validation, test, len(classes), *weights[:1]), classes, move, notes)
 
 
 def _features(table: Table, parts: list[Array], handles: Handles, notes: list[str]) -> list[Any]:
@@ -139,7 +140,7 @@ def _with_categories(table: Table, numbers: Array, codes: Array, codings: list[_
         for column, coding in zip(codes.T, codings, strict=True)
     )
     columns = {f"f{i}": next(categorical if flag else numeric) for i, flag in enumerate(table.is_categorical)}
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _with_one_hot(table: Table, numbers: Array, codes: Array, codings: list[_Coding]) -> Array:

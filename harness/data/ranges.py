@@ -9,6 +9,7 @@ from .table import Array
 
 LARGEST = 1e37  # inside float32, with room for a midpoint between two values
 _TYPICAL_SIZES = (1e-30, 1e30)
+_VALUES_PER_BLOCK = 1 << 18
 _WASTED_BITS = 4  # a shift must win back at least this many
 
 
@@ -66,6 +67,7 @@ def learn_moves(numbers: Array) -> dict[int, Move]:
         largest = np.fmax(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0))
         suspect = (largest >= _TYPICAL_SIZES[1]) | ((largest > 0) & (largest <= _TYPICAL_SIZES[0]))
         if numbers.dtype != np.float32:
-            suspect |= ((numbers != numbers.astype(np.float32)) & (numbers == numbers)).any(axis=0)
+            for block in np.array_split(numbers, numbers.size // _VALUES_PER_BLOCK + 1):
+                suspect |= ((block != block.astype(np.float32)) & (block == block)).any(axis=0)
     moves = {int(column): Move.learn(numbers[:, column]) for column in np.flatnonzero(suspect)}
     return {column: move for column, move in moves.items() if move}

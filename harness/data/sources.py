@@ -1,128 +1,205 @@
 """Loading what `-d` names: a file, a registered dataset, or a value handed over from Python."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
+import scipy.sparse
 
 from .. import requests
 from ..errors import UsageError, describe, unknown
 from ..parameters import keywords_of
 from ..registry import Registry
-from ..specs import Dataset, DatasetSpec, Task
-from .csv_files import MISSING_MARKS, read_csv
-from .table import Table, make_table
-
-_DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}"
+from ..specs import Dataset, DatasetSpec
+from ..wording import listing
+from . import suspects
+from .building import make_table
+from .files.formats import open_table
+from .files.sheets import Sheet
+from .options import ABOUT_OWN_TABLES, DataOptions
+from .own_tables import as_dataset
+from .table import Table
 
 Source: TypeAlias = str | Path | pd.DataFrame | Dataset | DatasetSpec
 
+_ABOUT_COLUMNS = ABOUT_OWN_TABLES - {"positive", "test"}
+
 
 @dataclass(frozen=True)
-class Columns:
-    """What the user said about the columns of their own table."""
-
-    target: str | None = None
-    categorical: Sequence[str] = ()
-    drop: Sequence[str] = ()
+class Entry:
+    source: Source
+    options: Mapping[str, Any]  # for this source alone
+    name: str | None = None
 
 
-def load_tables(sources: Sequence[Source], registry: Registry, columns: Columns, task: Task | None) -> list[Table]:
-    if columns != Columns() and not any(_is_file(item) or isinstance(item, pd.DataFrame) for item in sources):
-        for source in sources:
-            _refuse_missing_file(source, registry)
-        raise UsageError("--target, --categorical and --drop describe a file of yours: name it with -d.")
-    tables: dict[str, Table] = {}
-    for source in sources:
-        for name, dataset in _load(source, registry, columns):
-            table = make_table(name, dataset, task)
-            if name in tables and tables[name].content_hash != table.content_hash:
-                table = dataclasses.replace(table, name=f"{name} ({len(tables) + 1})")
-            tables[table.name] = table
-    return list(tables.values())
+@dataclass(frozen=True)
+class Loaded:
+    table: Table
+    options: DataOptions
 
 
-def _is_file(source: Source) -> bool:
+def load_all(
+    entries: Sequence[Entry], defaults: Mapping[str, Any], overrides: Mapping[str, Any], registry: Registry, seed: int
+) -> list[Loaded]:
+    """An entry's own options stand between `defaults` and `overrides`."""
+    any_own = any(_is_own(entry.source) for entry in entries)
+    loaded: dict[str, Loaded] = {}
+    for entry in entries:
+        is_own = _is_own(entry.source)
+        skipped = ABOUT_OWN_TABLES if any_own and not is_own else frozenset()
+        below, above = ({key: own[key] for key in own.keys() - skipped} for own in (defaults, overrides))
+        options = DataOptions.checked({**below, **entry.options, **above})
+        with ExitStack() as files:
+            for name, opened in _open(entry.source, options, registry, files):
+                with _naming(str(entry.source) if is_file(entry.source) else name):
+                    table = make_table(entry.name or name, _dataset(opened, options, files), options, seed)
+                if is_own:
+                    table.warnings.extend(suspects.leaks(table))
+                twin = loaded.get(table.name)
+                if twin and (twin.table.content_hash, twin.options.folds) != (table.content_hash, options.folds):
+                    table = dataclasses.replace(table, name=f"{table.name} ({len(loaded) + 1})")
+                loaded[table.name] = Loaded(table, options)
+    return list(loaded.values())
+
+
+def is_file(source: object) -> bool:
     try:
         return isinstance(source, str | Path) and Path(source).is_file()
-    except OSError:  # too long for a path
+    except (OSError, ValueError):  # too long for a path
         return False
 
 
-def _refuse_missing_file(source: Source, registry: Registry) -> None:
-    if isinstance(source, str | Path):
-        name = str(source).partition("[")[0].strip()
-        if name not in registry.datasets.values and (isinstance(source, Path) or "/" in name or "." in name):
-            raise UsageError(f"There is no file {source}.")
+def _is_own(source: Source) -> bool:
+    return is_file(source) or isinstance(source, pd.DataFrame | Dataset)
 
 
-def _load(source: Source, registry: Registry, columns: Columns) -> list[tuple[str, Dataset]]:
-    if isinstance(source, Dataset):
-        return [("data", source)]
-    if isinstance(source, DatasetSpec):
-        return [(source.name, _call(source, requests.Request(source.name, {})))]
-    if isinstance(source, pd.DataFrame):
-        return [("data", _from_frame(source, columns))]
-    if not isinstance(source, str | Path):
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{name}: {error}") from None
+
+
+def _open(
+    source: Source, options: DataOptions, registry: Registry, files: ExitStack
+) -> Iterator[tuple[str, Sheet | Dataset]]:
+    if _is_own(source):
+        name = (
+            re.sub(r"(\.\w+)?(\.(gz|zip))?$", "", Path(source).name, count=1, flags=re.I)
+            if isinstance(source, str | Path)
+            else ""
+        )
+        with _naming(str(source) if name else "data"):
+            opened = _open_own(source, options, files)
+        yield name or "data", opened
+    elif isinstance(source, DatasetSpec):
+        yield from _call(source, requests.Request(source.name, {}), source.name, options, registry, files)
+    elif not isinstance(source, str | Path):
         raise UsageError(f"Can't take a {type(source).__name__} as data. Wrap arrays in harness.Dataset(X, y).")
-    if _is_file(source):
-        path = Path(source)
-        name = Path(path.name.removesuffix(".gz")).stem
-        return [(name, _from_frame(read_csv(path, [*columns.categorical, *columns.drop]), columns))]
-    _refuse_missing_file(source, registry)
-    grid = requests.parse(str(source))
-    return [(request.label, _call(registry.datasets[request.name], request)) for request in grid]
+    else:
+        # `openml:61` is short for `openml[id=61]`.
+        text = re.sub(r"^([\w-]+):([^\[\]/\\]+)$", r"\1[id=\2]", str(source))
+        name = text.partition("[")[0].strip()
+        if name not in registry.datasets.values and (
+            isinstance(source, Path) or "/" in name or "." in name or Path(name).is_dir()
+        ):
+            raise UsageError(
+                f"{source} is a folder; name a file in it." if Path(name).is_dir() else f"There is no file {source}."
+            )
+        for request in requests.parse(text):
+            label = request.label if text == str(source) else str(source)
+            yield from _call(registry.datasets[request.name], request, label, options, registry, files)
 
 
-def _call(spec: DatasetSpec, request: requests.Request) -> Dataset:
+def _open_own(source: Any, options: DataOptions, files: ExitStack) -> Sheet | Dataset:
+    if isinstance(source, pd.DataFrame | Dataset):
+        return source if isinstance(source, Dataset) else Sheet.of_frame(source)
+    if not is_file(source):
+        raise UsageError(f"there is no file {source}.")
+    return open_table(Path(source), options, files)
+
+
+def _call(
+    spec: DatasetSpec, request: requests.Request, label: str, options: DataOptions, registry: Registry, files: ExitStack
+) -> Iterator[tuple[str, Sheet | Dataset]]:
     named, takes_any = keywords_of(spec.load)
     for name in request.params:
         if name not in named and not takes_any:
             raise unknown(f"parameter of {spec.name}:", name, named)
     try:
-        dataset = spec.load(**request.params)
+        result = spec.load(**request.params)
     except Exception as error:
         cause = error if isinstance(error, UsageError) else describe(error)
-        raise UsageError(f"The dataset {request.label} did not load. {cause}") from error
-    if not isinstance(dataset, Dataset):
-        raise UsageError(f"The dataset {spec.name} must return harness.Dataset(X, y), not {type(dataset).__name__}.")
-    return dataset
+        raise UsageError(f"The dataset {label} did not load. {cause}") from error
+    if isinstance(result, Dataset):
+        yield f"{result.name} ({label})" if result.name else label, result
+    elif isinstance(result, list) and all(isinstance(member, str) for member in result):
+        for member in result:
+            yield from _open(member, options, registry, files)
+    else:
+        raise UsageError(f"The dataset {spec.name} must return harness.Dataset(X, y), not {type(result).__name__}.")
 
 
-def _from_frame(frame: pd.DataFrame, columns: Columns) -> Dataset:
-    if columns.target is None:
-        last = ", ".join(map(str, frame.columns[-8:]))
-        raise UsageError(f"Name the column to predict with --target. The last columns are: {last}.")
-    for name in (columns.target, *columns.categorical, *columns.drop):
-        if name not in frame.columns:
-            raise unknown("column", name, frame.columns)
-    frame = frame.astype(dict.fromkeys(columns.categorical, "category"))
-    notes = [f"Left out the columns {', '.join(map(str, columns.drop))}, as asked."] if columns.drop else []
-    X = frame.drop(columns=[columns.target, *columns.drop])
-    return Dataset(X, frame[columns.target], notes=[*notes, *_doubts(X, frame[columns.target])])
+def _dataset(opened: Sheet | Dataset, options: DataOptions, files: ExitStack) -> Dataset:
+    test = None
+    if options.test is not None:
+        with _naming("in the test set"):
+            test = _open_own(options.test, options, files)
+    about_columns = sorted(f"--{name}" for name in _ABOUT_COLUMNS & options.model_fields_set)
+    if isinstance(opened, Sheet) and not isinstance(test, Dataset):
+        return as_dataset(opened, options, test)
+    if isinstance(opened, Sheet) or isinstance(test, Sheet):
+        raise UsageError("the test set must have the same form as the training set.")
+    if test is not None:
+        opened = _with_test(opened, test)
+    if not about_columns or (about_columns == ["--target"] and scipy.sparse.issparse(opened.X)):
+        return opened
+    if not isinstance(opened.X, pd.DataFrame):
+        raise UsageError(f"it has no named columns, so {listing(about_columns)} can't apply.")
+    return _recast(opened, options)
 
 
-def _doubts(X: pd.DataFrame, y: pd.Series) -> Iterator[str]:
-    """What was read as it stands, but may not have been meant so."""
-    names = pd.to_numeric(pd.Series(X.columns.astype(str)), errors="coerce")
-    if names.notna().mean() > 0.5 and not names.dropna().is_monotonic_increasing:
-        yield "The column names look like values. If the file has no header, add one: its first row is being lost."
-    if y.dtype.kind == "O":
-        for label in y.dropna().astype(str).unique():
-            if label.lower() in MISSING_MARKS:
-                yield f"The target's {label!r} was taken as a class. If it means missing, make those cells blank."
-    for name, column in X.items():
-        text = column.dropna().head(100).astype(str) if column.dtype.kind == "O" else None
-        if text is not None and len(text) and text.str.match(_DATE).all():
-            yield f"{name} holds dates as text, so each is a category. Turn them into numbers, or pass --drop {name!r}."
-        elif _identifies_rows(column):
-            yield f"{name} differs in every row, like an identifier. If it is no feature, pass --drop {name!r}."
+def _recast(dataset: Dataset, options: DataOptions) -> Dataset:
+    """A ready dataset whose columns the user gives other roles. What the user leaves alone stays as it was."""
+    name = str(getattr(dataset.y, "name", None) or "target")
+    frame = dataset.X.assign(**{name: pd.Series(dataset.y).array})
+    keep = [str(column) for column in frame.columns]
+    sheet = dataclasses.replace(Sheet.of_frame(frame), notes=list(dataset.notes), default_target=name)
+    own = as_dataset(sheet, options.model_copy(update={"keep": keep}))
+    changes: dict[str, Any] = {
+        field.name: value for field in dataclasses.fields(own) if (value := getattr(own, field.name)) is not None
+    }
+    is_same_target = own.y.name == name
+    splits = None if options.group or options.time else dataset.splits
+    changes |= {"task": dataset.task if is_same_target else None, "splits": splits}
+    return dataclasses.replace(dataset, **changes)
 
 
-def _identifies_rows(column: pd.Series) -> bool:
-    if column.dtype.kind in "iu":
-        return bool((column.diff().iloc[1:] == 1).all())
-    return column.dtype.kind == "O" and bool(column.head(10_000).astype(str).is_unique)
+def _with_test(training: Dataset, test: Dataset) -> Dataset:
+    parts = [training.X, test.X]
+    if all(map(scipy.sparse.issparse, parts)):  # a LibSVM file is only as wide as its highest feature
+        width = max(part.shape[1] for part in parts)
+        X = scipy.sparse.vstack(
+            [
+                scipy.sparse.hstack([part, scipy.sparse.csr_array((part.shape[0], width - part.shape[1]))])
+                for part in parts
+            ]
+        )
+    elif np.shape(training.X)[1:] != np.shape(test.X)[1:] or list(getattr(test.X, "columns", [])) != list(
+        getattr(training.X, "columns", [])
+    ):
+        raise UsageError("the test set must have the same columns as the training set.")
+    else:
+        X = pd.concat(parts, ignore_index=True) if isinstance(training.X, pd.DataFrame) else np.vstack(parts)
+    vectors: dict[str, Any] = {}
+    for field in ("y", "weights", "groups", "times"):
+        own = [pd.Series(values) for dataset in (training, test) if (values := getattr(dataset, field)) is not None]
+        vectors[field] = pd.concat(own, ignore_index=True) if own else None
+    return dataclasses.replace(training, X=X, **vectors, splits=[[np.arange(len(training.y), X.shape[0])]])

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+from sklearn.model_selection import GroupKFold, RepeatedKFold, RepeatedStratifiedKFold, StratifiedGroupKFold
 
 from ..errors import UsageError
+from ..wording import count
 from .table import Array, Table
 
 VALIDATION_SHARE = 0.15
 _HOLDOUT_FOLDS = 5  # a single split is the first of five folds
 _MIN_ROWS = 10
+_MAX_GROUPS_TO_STRATIFY = 2000  # it takes a Python step for each, and so many groups balance by themselves
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,43 +23,124 @@ class Split:
     repeat: int
     fold: int
     seed: int
+    is_training: Array = field(repr=False)
     is_test: Array = field(repr=False)
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(np.packbits(self.is_test).data).hexdigest()
+        return hashlib.sha256(np.packbits([self.is_training, self.is_test]).data).hexdigest()
 
 
-def default_folds(rows: int) -> int:
+def default_folds(table: Table) -> int:
     """More rows make one score steadier and each fit dearer."""
-    return 5 if rows <= 20_000 else 3 if rows <= 50_000 else 1
+    if table.given_tests:
+        return len(table.given_tests[0])
+    folds = 5 if table.rows <= 20_000 else 3 if table.rows <= 50_000 else 1
+    if table.groups is not None:
+        return max(min(folds, int(table.groups.max()) + 1), 1)
+    return folds if table.times is None else max(min(folds, int(table.times.max())), 1)
+
+
+def describe_splits(table: Table, folds: int, repeats: int) -> str:
+    if table.given_tests:
+        given = table.given_tests[0]
+        how = (
+            f"a given test set of {count(given[0].sum(), 'row')}"
+            if len(given) == 1
+            else f"{folds} of its own {len(given)} folds"
+        )
+    elif table.times is not None:
+        how = f"{count(folds, 'test period')}, each trained on the time before it"
+    else:
+        how = f"{folds} folds" if folds > 1 else "one 80/20 split"
+        how += (
+            f" that keep{'s' * (folds == 1)} {table.groups.max() + 1:,} groups whole"
+            if table.groups is not None
+            else ""
+        )
+    return how + f", {repeats} times" * (repeats > 1)
 
 
 def make_splits(table: Table, folds: int, repeats: int, seed: int) -> Iterator[Split]:
-    """scikit-learn's repeated folds, stratified for classification."""
+    if table.given_tests:
+        if folds > len(table.given_tests[0]) or repeats > len(table.given_tests):
+            have = f"{count(len(table.given_tests[0]), 'fold')} and {count(len(table.given_tests), 'repeat')}"
+            raise UsageError(f"{table.name}: its given splits have {have}. Lower --folds or --repeats to that.")
+        for repeat, fold in np.ndindex(repeats, folds):
+            yield Split(repeat, fold, seed, ~table.given_tests[repeat][fold], table.given_tests[repeat][fold])
+        return
     parts = _HOLDOUT_FOLDS if folds == 1 else folds
-    stratified = table.task != "regression"
-    if table.rows < max(_MIN_ROWS, 2 * parts) or (stratified and np.bincount(table.y).max() < parts):
+    if table.rows < max(_MIN_ROWS, 2 * parts) or (table.classes and np.bincount(table.y).max() < parts):
         raise UsageError(f"{table.name}: {table.rows} rows are too few for {parts} folds. Lower --folds or add rows.")
-    splitter = (RepeatedStratifiedKFold if stratified else RepeatedKFold)(
-        n_splits=parts, n_repeats=repeats, random_state=seed
-    )
+    if table.times is not None:
+        yield from _by_time(table, table.times, folds, repeats, seed)
+        return
+    if table.groups is not None:
+        parts = min(parts, max(int(table.groups.max()) + 1, 2)) if folds == 1 else parts
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a rare class: the plan notes it
-        for index, (_, test) in enumerate(splitter.split(table.y, table.y)):
-            repeat, fold = divmod(index, parts)
-            if fold < folds:
-                is_test = np.zeros(table.rows, bool)
-                is_test[test] = True
-                yield Split(repeat, fold, seed, is_test)
+        tests = list(_shuffled_tests(table, parts, repeats, seed))
+    for index, test in enumerate(tests):
+        repeat, fold = divmod(index, parts)
+        if fold < folds:
+            is_test = np.zeros(table.rows, bool)
+            is_test[test] = True
+            yield Split(repeat, fold, seed, ~is_test, is_test)
+
+
+def _shuffled_tests(table: Table, parts: int, repeats: int, seed: int) -> Iterator[Array]:
+    """scikit-learn's folds, stratified for classification."""
+    if table.groups is None:
+        kind = RepeatedStratifiedKFold if table.classes else RepeatedKFold
+        yield from (
+            test for _, test in kind(n_splits=parts, n_repeats=repeats, random_state=seed).split(table.y, table.y)
+        )
+        return
+    if (groups := int(table.groups.max()) + 1) < parts:
+        raise UsageError(
+            f"{table.name}: {count(groups, 'group')} can't fill {parts} folds. Lower --folds, or group otherwise."
+        )
+    # With few groups, stratifying can leave a fold empty.
+    kind = StratifiedGroupKFold if table.classes and 4 * parts <= groups <= _MAX_GROUPS_TO_STRATIFY else GroupKFold
+    random = np.random.RandomState(seed)
+    for _ in range(repeats):
+        shuffled = random.permutation(groups)[table.groups]
+        yield from (
+            test for _, test in kind(parts, shuffle=True, random_state=random).split(table.y, table.y, shuffled)
+        )
+
+
+def _by_time(table: Table, times: Array, folds: int, repeats: int, seed: int) -> Iterator[Split]:
+    """The test periods share the later half of the rows, or the last fifth if there is one. No moment is divided."""
+    if table.groups is not None or repeats > 1:
+        raise UsageError(f"{table.name}: --time decides the splits alone, so it takes neither --group nor --repeats.")
+    if (moments := int(times.max()) + 1) <= folds:
+        raise UsageError(
+            f"{table.name}: {count(moments, 'distinct time')} can't make {count(folds, 'test period')}. Lower --folds."
+        )
+    shares = np.linspace(0.5, 1, folds + 1)[:-1] if folds > 1 else np.array([1 - 1 / _HOLDOUT_FOLDS])
+    starts, steps = np.sort(times)[(shares * len(times)).astype(int)], np.arange(folds)
+    # Where many rows share a moment, the starts are moved apart so that no period is empty.
+    starts = np.maximum.accumulate(starts - steps).clip(1, moments - folds) + steps
+    for fold, (start, stop) in enumerate(zip(starts, [*starts[1:], moments], strict=True)):
+        yield Split(0, fold, seed, times < start, (start <= times) & (times < stop))
 
 
 def hold_out(table: Table, split: Split) -> tuple[Array, Array]:
-    """Divide the training rows into those to fit and those for early stopping, in step with the classes."""
-    rows = np.random.default_rng([split.seed, split.repeat, split.fold]).permutation(np.flatnonzero(~split.is_test))
+    """Divide the training rows into those to fit and those for early stopping, in the way that the test rows were."""
+    random = np.random.default_rng([split.seed, split.repeat, split.fold])
+    rows = random.permutation(np.flatnonzero(split.is_training))
+    wanted = max(round(len(rows) * VALIDATION_SHARE), 1)
+    keys = table.times if table.groups is None else random.permutation(table.groups.max() + 1)[table.groups]
+    if keys is not None and len(later := np.sort(keys[rows][keys[rows] > keys[rows].min()])):
+        validation = rows[keys[rows] >= later[-min(wanted, len(later))]]
+        if table.classes:  # a class that only these rows have could not be scored, so it is fitted instead
+            validation = validation[np.isin(table.y[validation], table.y[np.setdiff1d(rows, validation)])]
+        if len(validation):
+            return np.setdiff1d(rows, validation), np.sort(validation)
     spare = rows
-    if table.task != "regression":
+    if table.classes:
         rows = rows[np.argsort(table.y[rows], kind="stable")]
         spare = rows[1:][np.diff(table.y[rows]) == 0]  # the first row of each class always stays
-    count = min(max(round(len(rows) * VALIDATION_SHARE), 1), len(spare))
-    validation = spare[((np.arange(count) + 0.5) * len(spare) / count).astype(int)]
+    wanted = min(wanted, len(spare))
+    validation = spare[((np.arange(wanted) + 0.5) * len(spare) / wanted).astype(int)]
     return np.setdiff1d(rows, validation), np.sort(validation)

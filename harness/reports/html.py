@@ -9,6 +9,7 @@ from plotly.offline import get_plotlyjs
 
 from ..analysis import Results
 from ..store import REPORT, write_whole
+from ..wording import count
 from . import leaderboard, text
 
 # Okabe and Ito's colours for colour-blind readers, then three of Paul Tol's. Shapes separate them further.
@@ -37,6 +38,8 @@ def write(results: Results) -> None:
         styles=styles,
         charts=[_chart(board, styles) for board in boards],
         headline=leaderboard.headline(plan),
+        count=count,
+        describe_columns=leaderboard.describe_columns,
         describe_dataset=leaderboard.describe_dataset,
         footnotes=leaderboard.footnotes(results),
         setbacks=leaderboard.setbacks(results),

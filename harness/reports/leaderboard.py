@@ -1,6 +1,7 @@
 """The wording and the rows that the terminal and the HTML report have in common."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from ..analysis import Results
 from ..modes import QUESTIONS
 from ..records import DatasetRecord, RunRecord
+from ..wording import count, listing
 from . import text
 
 _CLASSES_NAMED = 6
@@ -58,21 +60,29 @@ class Setback:
 
 def headline(plan: RunRecord) -> str:
     settings = plan.settings
-    return f"{QUESTIONS[settings.mode]} ({settings.mode} mode, {text.count(settings.threads, 'thread')})"
+    return f"{QUESTIONS[settings.mode]} ({settings.mode} mode, {count(settings.threads, 'thread')})"
 
 
-def describe_dataset(dataset: DatasetRecord, repeats: int) -> str:
+def describe_dataset(dataset: DatasetRecord) -> str:
     task: str = dataset.task
+    shares = {label: f"{rows / dataset.rows:.1%} {label!r}" for label, rows in dataset.class_counts.items()}
     if task == "binary":
-        label, positives = list(dataset.class_counts.items())[1]
-        task += f" ({positives / dataset.rows:.1%} {label!r})"
+        task += f" ({list(shares.values())[1]}, the positive class)"
     elif task == "multiclass":
-        named = ", ".join(list(dataset.class_counts)[:_CLASSES_NAMED])
-        task = f"{len(dataset.class_counts)} classes ({named}{', ...' * (len(dataset.class_counts) > _CLASSES_NAMED)})"
-    categorical = f" ({dataset.categorical_features:,} categorical)" if dataset.categorical_features else ""
-    splits = f"{dataset.folds} folds" if dataset.folds > 1 else "one 80/20 split"
-    times = f", {repeats} times" if repeats > 1 else ""
-    return f"{task}, {dataset.rows:,} rows × {text.count(dataset.features, 'feature')}{categorical}, {splits}{times}"
+        task = f"{len(shares)} classes ({listing(shares.values(), _CLASSES_NAMED)})"
+    rows = f"{dataset.rows:,} {'weighted ' * dataset.weighted}rows"
+    return f"{task}, {rows} × {count(dataset.features, 'feature')}, {dataset.splitting}"
+
+
+def describe_columns(dataset: DatasetRecord, most: int) -> Iterator[str]:
+    numeric = dataset.features - dataset.categorical_features
+    kinds = [
+        ("numeric", numeric, dataset.numeric_names),
+        ("categorical", dataset.categorical_features, dataset.categorical_names),
+    ]
+    for kind, total, names in kinds:
+        if total:
+            yield f"{total:,} {kind}: {', '.join(names[:most])}{', ...' * (total > len(names[:most]))}"
 
 
 def boards(results: Results) -> list[Board]:
@@ -122,9 +132,9 @@ def footnotes(results: Results) -> list[str]:
     if summary["unmatched"].any():
         notes.append("An unmatched estimator declares no vocabulary, so it ran with its own settings.")
     if results.plan.settings.threads > results.plan.environment.cores:
-        notes.append(f"There were more threads than the {text.count(results.plan.environment.cores, 'core')}.")
+        notes.append(f"There were more threads than the {count(results.plan.environment.cores, 'core')}.")
     if results.not_run:
-        notes.append(f"Not run yet: {text.count(results.not_run, 'trial')}. Repeat the command to go on.")
+        notes.append(f"Not run yet: {count(results.not_run, 'trial')}. Repeat the command to go on.")
     return notes
 
 

@@ -6,19 +6,23 @@ from rich.table import Table
 from ..analysis import Results
 from ..records import RunRecord
 from ..store import REPORT
-from . import leaderboard, text
+from ..wording import count
+from . import leaderboard
 from .screen import Screen, plain
 
 _ROOMY_WIDTH = 110
+_COLUMNS_NAMED = 20
 
 
 def introduce(screen: Screen, plan: RunRecord, reused: int) -> None:
     for dataset in plan.datasets:
-        screen.say(f"{dataset.name}: {leaderboard.describe_dataset(dataset, plan.settings.repeats)}")
-        for note in dataset.notes:
-            screen.say(f"  {note}", "yellow")
+        screen.say(f"{dataset.name}: {leaderboard.describe_dataset(dataset)}")
+        for line in [*leaderboard.describe_columns(dataset, _COLUMNS_NAMED), *dataset.notes]:
+            screen.say(f"  {line}", "dim")
+        for warning in dataset.warnings:
+            screen.say(f"  {warning}", "yellow")
     saved = f", {reused:,} of them saved from before" if reused else ""
-    screen.say(f"{text.count(len(plan.estimators), 'estimator')}, {text.count(len(plan.trials), 'trial')}{saved}.")
+    screen.say(f"{count(len(plan.estimators), 'estimator')}, {count(len(plan.trials), 'trial')}{saved}.")
 
 
 def conclude(screen: Screen, results: Results) -> None:
@@ -30,6 +34,8 @@ def conclude(screen: Screen, results: Results) -> None:
         screen.console.print(_table(board, roomy=screen.console.width >= _ROOMY_WIDTH))
         for note in board.notes:
             screen.say(note, "dim")
+        for warning in board.dataset.warnings:
+            screen.say(warning, "yellow")
     screen.say()
     screen.say("Scores: mean ± standard deviation over the splits. Times, memory and size: medians.", "dim")
     for estimator in results.plan.estimators:

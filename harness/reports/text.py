@@ -11,10 +11,6 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _scaled(value: float, step: int, units: Sequence[str]) -> str:
     if math.isnan(value):
         return MISSING

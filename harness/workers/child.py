@@ -139,6 +139,8 @@ def _attempt(jobs: Mailbox, loaded: dict[Bundle, Factory], phases: int, allowed:
         return trial.perform(job, loaded[job.bundle] if job.bundle in loaded else job.bundle.load(), enter)
     except _OverTheLimit:
         return over_the_limit(limit, f"while {trial.PHASES[current]}")
+    except trial.Unweighable:
+        return Failure("skipped", "its fit takes no sample_weight")
     except trial.BadPrediction as error:
         return Failure("failed", str(error))
     except BaseException as error:

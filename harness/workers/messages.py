@@ -42,9 +42,10 @@ class Inputs:
 
     X: Any
     y: Any
-    validation: tuple[Any, Any] | None
+    validation: tuple[Any, ...] | None  # X and y, and their weights if there are any
     X_test: Any
     classes: int  # 0 for regression
+    weights: Any = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """One trial, as its own process does it: warm up, fit, predict."""
 
 import contextlib
+import inspect
 import time
 from collections.abc import Callable
 from typing import Any
@@ -21,11 +22,17 @@ class BadPrediction(Exception):
     """What the estimator returned is not an answer."""
 
 
+class Unweighable(Exception):
+    """The rows have weights, and the estimator would not heed them."""
+
+
 def perform(job: Job, factory: Factory, enter: Callable[[int], None]) -> Success:
     """`enter` is told of each phase as it begins."""
     inputs = job.inputs
     keywords, warm_up_keywords = cloudpickle.loads(job.pickled_keywords)
     enter(WARMING_UP)
+    if inputs.weights is not None and "sample_weight" not in inspect.signature(factory(**keywords).fit).parameters:
+        raise Unweighable
     start = time.perf_counter()
     with contextlib.suppress(Exception):  # a few rows may be too few; the real fit decides
         sample = _sample(inputs)
@@ -59,7 +66,8 @@ def perform(job: Job, factory: Factory, enter: Callable[[int], None]) -> Success
 
 
 def _fit(model: Any, inputs: Inputs) -> Any:
-    model.fit(inputs.X, inputs.y, **({"validation": inputs.validation} if inputs.validation else {}))
+    extras = {"validation": inputs.validation, "sample_weight": inputs.weights}
+    model.fit(inputs.X, inputs.y, **{name: value for name, value in extras.items() if value is not None})
     return model
 
 
@@ -73,7 +81,8 @@ def _sample(inputs: Inputs) -> Inputs:
     if inputs.classes:
         rows = np.union1d(rows, np.unique(inputs.y, return_index=True)[1])
     X, y = inputs.X.iloc[rows] if hasattr(inputs.X, "iloc") else inputs.X[rows], inputs.y[rows]
-    return Inputs(X, y, (X, y) if inputs.validation else None, X, inputs.classes)
+    weights = None if inputs.weights is None else inputs.weights[rows]
+    return Inputs(X, y, inputs.validation and (X, y, weights)[: len(inputs.validation)], X, inputs.classes, weights)
 
 
 def _checked(returned: Any, model: Any, inputs: Inputs) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import harness
 
-Validation = tuple[Any, Any] | None
+Validation = tuple[Any, ...] | None  # X and y, and their weights if there are any
 
 
 class Adapter(ABC):
@@ -19,7 +19,7 @@ class Adapter(ABC):
         self.classifies, self.parameters = classifies, parameters
 
     @abstractmethod
-    def fit(self, X: Any, y: Any, validation: Validation = None) -> Self: ...
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None) -> Self: ...
 
     def predict_proba(self, X: Any) -> Any:
         return self._predict(self.model.predict_proba, X)
@@ -33,6 +33,10 @@ class Adapter(ABC):
     @classmethod
     def spec(cls, name: str, **declarations: Any) -> harness.EstimatorSpec:
         return harness.EstimatorSpec(name, partial(cls, True), partial(cls, False), **declarations)
+
+
+def weights_of(validation: Validation) -> Any:
+    return validation[2] if validation and len(validation) > 2 else None
 
 
 def same_names(*names: str) -> dict[str, str]:

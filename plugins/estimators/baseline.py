@@ -6,10 +6,11 @@ import harness
 
 
 class ClassPrior:
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         import numpy as np
 
-        self.shares = np.bincount(y) / len(y)
+        totals = np.bincount(y, sample_weight)
+        self.shares = totals / totals.sum()
         return self
 
     def predict_proba(self, X: Any) -> Any:
@@ -17,8 +18,10 @@ class ClassPrior:
 
 
 class Mean:
-    def fit(self, X: Any, y: Any) -> Self:
-        self.mean = y.mean()
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        import numpy as np
+
+        self.mean = np.average(y, weights=sample_weight)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import harness
 
-from .adapter import Adapter, Validation, same_names
+from .adapter import Adapter, Validation, same_names, weights_of
 
 _ALIASES = {
     "num_boost_round": "iterations",
@@ -24,7 +24,7 @@ _RATE_SPOILERS = ("l2_leaf_reg", "leaf_estimation_iterations", "leaf_estimation_
 
 
 class CatBoost(Adapter):
-    def fit(self, X: Any, y: Any, validation: Validation = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None) -> Self:
         import catboost
 
         kind = catboost.CatBoostClassifier if self.classifies else catboost.CatBoostRegressor
@@ -33,7 +33,10 @@ class CatBoost(Adapter):
         categorical = (
             [name for name, dtype in X.dtypes.items() if dtype == "category"] if hasattr(X, "dtypes") else None
         )
-        self.model.fit(X, y, cat_features=categorical, eval_set=validation)
+        held_out = validation and catboost.Pool(
+            *validation[:2], cat_features=categorical, weight=weights_of(validation)
+        )
+        self.model.fit(X, y, sample_weight=sample_weight, cat_features=categorical, eval_set=held_out)
         self.n_estimators_ = self.model.tree_count_
         return self
 

@@ -8,7 +8,7 @@ from typing import Any
 import harness
 
 from .adapter import same_names
-from .embedding import before_linear_model
+from .embedding import BeforeLinearModel
 
 _BOOSTING = same_names(
     *("n_estimators", "learning_rate", "max_depth", "max_leaves", "min_split_gain", "subsample", "colsample"),
@@ -36,7 +36,7 @@ def _build(algorithm: str, classifies: bool, /, **parameters: Any) -> Any:
     if algorithm == "Bagging":  # what it doesn't take itself is for its trees
         for_trees = {name: parameters.pop(name) for name in set(parameters) - set(inspect.signature(kind).parameters)}
         parameters["estimator"] = _class("CART", classifies)(**for_trees)
-    return before_linear_model(kind(**parameters), classifies) if algorithm == _EMBEDDING else kind(**parameters)
+    return BeforeLinearModel(kind(**parameters), classifies) if algorithm == _EMBEDDING else kind(**parameters)
 
 
 def _preload() -> None:

@@ -6,18 +6,23 @@ from typing import Any, Self
 
 import harness
 
-from .adapter import Adapter, Validation, same_names
+from .adapter import Adapter, Validation, same_names, weights_of
 
 _MOST_LEAVES = 2**17
 
 
 class LightGBM(Adapter):
-    def fit(self, X: Any, y: Any, validation: Validation = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None) -> Self:
         import lightgbm
 
         kind = lightgbm.LGBMClassifier if self.classifies else lightgbm.LGBMRegressor
         self.model = kind(**{"verbosity": -1, **self.parameters})
-        self.model.fit(X, y, **({"eval_X": validation[0], "eval_y": validation[1]} if validation else {}))
+        held_out = (
+            {"eval_X": validation[0], "eval_y": validation[1], "eval_sample_weight": [weights_of(validation)]}
+            if validation
+            else {}
+        )
+        self.model.fit(X, y, sample_weight=sample_weight, **held_out)
         self.n_estimators_ = self.model.booster_.current_iteration()
         return self
 

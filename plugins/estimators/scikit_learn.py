@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import harness
 
-from .adapter import Adapter, Validation, same_names
+from .adapter import Adapter, Validation, same_names, weights_of
 
 _PATIENCE = "early_stopping_rounds"  # the adapters' own keyword
 
@@ -14,17 +14,19 @@ _PATIENCE = "early_stopping_rounds"  # the adapters' own keyword
 class HistGradientBoosting(Adapter):
     """It has no parameter for threads, and follows the OpenMP limit that every worker is started with."""
 
-    def fit(self, X: Any, y: Any, validation: Validation = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None) -> Self:
         from sklearn import ensemble
 
         kind = ensemble.HistGradientBoostingClassifier if self.classifies else ensemble.HistGradientBoostingRegressor
         parameters = dict(self.parameters)
         patience = parameters.pop(_PATIENCE, None)
         if validation is None:
-            self.model = kind(**parameters).fit(X, y)
+            self.model = kind(**parameters).fit(X, y, sample_weight)
         else:
             self.model = kind(**parameters | {"early_stopping": True, "n_iter_no_change": patience, "tol": 0})
-            self.model.fit(X, y, X_val=validation[0], y_val=validation[1])
+            self.model.fit(
+                X, y, sample_weight, X_val=validation[0], y_val=validation[1], sample_weight_val=weights_of(validation)
+            )
             # Unlike the others, it would keep the rounds after its best. The first score is before any round.
             del self.model._predictors[self.model.validation_score_[1:].argmax() + 1 :]
         self.n_estimators_ = self.model.n_iter_
@@ -32,14 +34,14 @@ class HistGradientBoosting(Adapter):
 
 
 class GradientBoosting(Adapter):
-    def fit(self, X: Any, y: Any, validation: Validation = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None) -> Self:
         from sklearn import ensemble
 
         kind = ensemble.GradientBoostingClassifier if self.classifies else ensemble.GradientBoostingRegressor
         parameters = dict(self.parameters)
         patience = parameters.pop(_PATIENCE, None)
-        watch = _Watch(*validation, patience) if validation else None
-        self.model = kind(**parameters).fit(X, y, monitor=watch)
+        watch = _Watch(validation, patience) if validation else None
+        self.model = kind(**parameters).fit(X, y, sample_weight, monitor=watch)
         if watch:
             self.model.estimators_ = self.model.estimators_[: watch.best_round + 1]
         self.n_estimators_ = len(self.model.estimators_)
@@ -49,8 +51,9 @@ class GradientBoosting(Adapter):
 class _Watch:
     """Early stopping on given rows. GradientBoosting's own would draw different ones from the other boosters'."""
 
-    def __init__(self, X: Any, y: Any, patience: int) -> None:
-        self._X, self._y, self._patience = X.astype("float32"), y.astype("float64"), patience
+    def __init__(self, validation: tuple[Any, ...], patience: int) -> None:
+        self._X, self._y = validation[0].astype("float32"), validation[1].astype("float64")
+        self._weights, self._patience = weights_of(validation), patience
         self._lowest_loss, self.best_round = float("inf"), 0
 
     def __call__(self, this_round: int, model: Any, _: object) -> bool:
@@ -58,7 +61,7 @@ class _Watch:
             self._scores = model._raw_predict_init(self._X)
         for output, tree in enumerate(model.estimators_[this_round]):
             self._scores[:, output] += model.learning_rate * tree.predict(self._X, check_input=False)
-        if (loss := model._loss(self._y, self._scores)) < self._lowest_loss:
+        if (loss := model._loss(self._y, self._scores, self._weights)) < self._lowest_loss:
             self._lowest_loss, self.best_round = loss, this_round
         return this_round - self.best_round >= self._patience
 

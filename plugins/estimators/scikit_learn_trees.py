@@ -8,7 +8,7 @@ from typing import Any
 import harness
 
 from .adapter import same_names
-from .embedding import before_linear_model
+from .embedding import BeforeLinearModel
 
 _TREE, _EMBEDDING = "DecisionTree", "RandomTreesEmbedding"
 _WRAPPERS = ("Bagging", "AdaBoost")
@@ -27,7 +27,7 @@ def _build(algorithm: str, classifies: bool, /, **parameters: Any) -> Any:
         for_trees = {name: parameters.pop(name) for name in set(parameters) - set(inspect.signature(kind).parameters)}
         depth = {"max_depth": 1 if classifies else 3} if algorithm == "AdaBoost" else {}
         parameters["estimator"] = _class(_TREE, classifies)(**depth | for_trees)
-    return before_linear_model(kind(**parameters), classifies) if algorithm == _EMBEDDING else kind(**parameters)
+    return BeforeLinearModel(kind(**parameters), classifies) if algorithm == _EMBEDDING else kind(**parameters)
 
 
 def _preload() -> None:

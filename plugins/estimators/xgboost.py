@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import harness
 
-from .adapter import Adapter, Validation, same_names
+from .adapter import Adapter, Validation, same_names, weights_of
 
 _ALIASES = {
     "eta": "learning_rate",
@@ -27,14 +27,15 @@ _UNLISTED = (
 
 
 class XGBoost(Adapter):
-    def fit(self, X: Any, y: Any, validation: Validation = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None) -> Self:
         import xgboost
 
         kind = xgboost.XGBClassifier if self.classifies else xgboost.XGBRegressor
         self.model = kind(**{"enable_categorical": hasattr(X, "dtypes"), **self.parameters})
         self._signed_columns = _signed_columns(X)
         held_out = [(self._with_zeros(validation[0]), validation[1])] if validation else None
-        self.model.fit(self._with_zeros(X), y, eval_set=held_out, verbose=False)
+        weights = {"sample_weight": sample_weight, "sample_weight_eval_set": held_out and [weights_of(validation)]}
+        self.model.fit(self._with_zeros(X), y, eval_set=held_out, verbose=False, **weights)
         if validation:  # it would predict with the best rounds, yet keep the later ones in the model
             self.model._Booster = self.model.get_booster()[: self.model.best_iteration + 1]
         self.n_estimators_ = self.model.get_booster().num_boosted_rounds()

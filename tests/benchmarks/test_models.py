@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from harness.data.encoding import encode
-from harness.data.sources import Columns, load_tables
+from harness.data.sources import Entry, load_all
 from harness.data.splits import make_splits
 from harness.parameters import resolve
 from harness.registry import Registry
@@ -57,7 +57,7 @@ CASES = [(shape, name) for shape, names in (dict.fromkeys(SHAPES, BOOSTERS) | ME
 
 @functools.lru_cache(maxsize=1)
 def load(shape):
-    [table] = load_tables([SHAPES[shape.partition(",")[0]]], REGISTRY, Columns(), None)
+    table = load_all([Entry(SHAPES[shape.partition(",")[0]], {})], {}, {}, REGISTRY, seed=0)[0].table
     return table, next(make_splits(table, 1, 1, seed=0))
 
 

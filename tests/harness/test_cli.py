@@ -48,7 +48,7 @@ def test_a_failed_trial_exits_1_and_still_reports(command, plugin, workdir):
         ("run -e xgbost", "Did you mean 'xgboost'?"),
         ("run -d titanik", "Did you mean 'titanic'?"),
         ("run -d gone.csv --target y", "There is no file gone.csv"),
-        ("run -d titanic --target survived", "describe a file of yours"),
+        ("run -d dense[rows=50] --target y", "no named columns"),
         ("run -d dense[row=5]", "Did you mean 'rows'?"),
         ("run -d dense[rows=-5]", "rows must be a whole number"),
         ("run -d dense[rows=1000000000]", "the limit is"),

@@ -64,6 +64,18 @@ def test_a_bad_parameter_is_named(levels, parameters):
         XGBoostRegressor(**parameters).fit(X, y)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cls", [cls for cls in CLASSES if cls.__name__.endswith("Classifier")])
+def test_infinities_are_values_like_any_other(cls):
+    X = np.resize([-np.inf, np.inf, 0], (300, 1))
+    assert small(cls).fit(X, X[:, 0] > 0).score(X, X[:, 0] > 0) == 1
+
+
+def test_targets_too_small_for_float32_are_refused(levels):
+    with pytest.raises(ValueError, match="Scale them up"):
+        XGBoostRegressor().fit(levels[0], levels[2].astype(float) * 1e-200)
+
+
 def test_early_stopping_asks_for_validation_rows(levels):
     X, _, y = levels
     with pytest.raises(ValueError, match="validation="):

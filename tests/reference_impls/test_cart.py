@@ -73,6 +73,22 @@ def test_categories_are_divided_as_well_as_by_trying_every_subset(seed, criterio
     assert cart(criterion, max_depth=1).fit(X, y, weights).importances()[0] == pytest.approx(best)
 
 
+@given(st.integers(0, 10_000), st.sampled_from(CRITERIA), st.sampled_from([None, 4]), st.booleans())
+def test_any_mix_of_settings_leaves_each_row_in_the_leaf_that_counted_it(seed, criterion, max_bins, at_random):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame({"x": np.where(random.random(80) < 0.2, np.nan, random.normal(size=80))})
+    X["kind"] = pd.Categorical.from_codes(random.integers(-1, 9, 80), list("abcdefghi"))
+    y, weights = targets(random, criterion, 80), random.lognormal(size=80)
+    settings = {"criterion": criterion, "max_bins": max_bins, "min_samples_leaf": int(random.integers(1, 5))}
+    kind = ("ExtraTrees" if at_random else "RandomForest") + ("Regressor" if "error" in criterion else "Classifier")
+    model = getattr(reference_impls, kind)(n_estimators=1, bootstrap=False, **settings).fit(X, y, weights)
+    trees = model.ensemble_
+    leaves = trees.look_up(np.arange(len(trees.nodes)), model.categories_.encode(X), 1, lambda own: own[0].astype(int))
+    np.testing.assert_allclose(np.bincount(leaves, weights)[leaves], trees.nodes["cover"][leaves])
+    left_over = sum(impurity(criterion, y[leaves == leaf], weights[leaves == leaf]) for leaf in set(leaves))
+    assert model.importances().sum() == pytest.approx(impurity(criterion, y, weights) - left_over)
+
+
 def test_each_of_several_classes_gets_its_own_categories():
     X = pd.DataFrame({"kind": pd.Categorical(np.arange(400) % 20)})
     model = CARTClassifier().fit(X, np.arange(400) % 4)
@@ -177,7 +193,11 @@ def test_each_strength_on_the_path_prunes_to_its_impurity(levels):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [({"y": [0, 1e200]}, "Scale them down"), ({"y": [0, 1], "sample_weight": [1e-300, 1e-300]}, "Rescale")],
+    [
+        ({"y": [0, 1e200]}, "Rescale them"),
+        ({"y": [0, 1e-200]}, "Rescale them"),
+        ({"y": [0, 1], "sample_weight": [1e-300, 1e-300]}, "Rescale"),
+    ],
 )
 def test_numbers_that_would_overflow_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):

@@ -135,6 +135,18 @@ def test_bagging_repeats_rows_for_an_estimator_without_weights(levels):
         ours.fit(X, y, np.ones(len(y)))
 
 
+def test_a_member_sees_the_labels_that_its_settings_name(levels):
+    X, _, signal = levels
+    model = BaggingClassifier(estimator=LogisticRegression(class_weight={1: 100})).fit(X, 1 + (signal > 0))
+    assert (model.predict(X) == 1).mean() > 0.8
+
+
+@pytest.mark.filterwarnings("error")
+def test_adaboost_survives_a_huge_learning_rate(levels):
+    model = AdaBoostRegressor(learning_rate=1000, loss="exponential").fit(levels[0], levels[2])
+    assert np.isfinite(model.estimator_errors_).all()
+
+
 def test_bagged_carts_are_a_forest_that_tries_every_feature(table):
     X, y, fresh, _ = table
     bagged = BaggingClassifier(estimator=CARTClassifier(max_depth=4), n_estimators=5).fit(X, y > 0)

@@ -107,6 +107,10 @@ def test_sparse_and_dense_tables_with_missing_values_give_one_tree(model):
     assert (dense.argmax(axis=1) == y).mean() > 0.55
 
 
+def test_id3_tells_present_from_missing():
+    assert list(ID3Classifier().fit([[1.0], [np.nan]], [0, 1]).predict([[np.nan], [1.0]])) == [1, 0]
+
+
 def test_c45_can_be_thousands_of_levels_deep():
     X, y = np.arange(3000.0).reshape(-1, 1), np.arange(3000) % 2
     model = C45Classifier(confidence=None).fit(X, y, sample_weight=np.full(3000, 50))

@@ -75,6 +75,7 @@ class Scratch(NamedTuple):
     cells: Array  # a value and a weight for each group; all zeros between uses
     sums: Array  # three rows
     links: Array  # two rows
+    ranks: Array  # of each category, in the order being scanned
     heap: Array
     best: Array  # one SPLIT record
     chosen: Array  # the categories that `best` sends left

@@ -22,9 +22,9 @@ def _rank_categories(own: Items, runs: int, run: int, count: int, progress: Reco
     """Order the groups by their mean target, which holds the best division for two classes and for squared error
     (Fisher, 1958). With more classes, by the share of class `run`; without one, at random.
 
-    Leaves each group's rank in `links[0]`, and each item's in `own.bins`.
+    Leaves each group's rank in `scratch.ranks`, and each item's in `own.bins`.
     """
-    cells, of_items, ranks = scratch.cells, scratch.groups.of_items, scratch.links[0]
+    cells, of_items, ranks = scratch.cells, scratch.groups.of_items, scratch.ranks
     size, start = own.runs[runs - 1].stop, own.runs[run - 1].stop if run > 0 else 0
     for i in range(size):
         value = own.weights[i] * (start <= i < own.runs[max(run, 0)].stop) if runs > 1 else own.values[i]
@@ -45,7 +45,7 @@ def _keep_categories(scratch: Scratch, count: int, last_left: int, swap_sides: b
     chosen = 0
     for group in range(count):
         scratch.chosen[chosen] = scratch.groups.bins[group]
-        chosen += (scratch.links[0, group] <= last_left) != swap_sides
+        chosen += (scratch.ranks[group] <= last_left) != swap_sides
     return chosen
 
 

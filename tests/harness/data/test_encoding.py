@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from harness import Dataset, Handles
 from harness.data import encoding
+from harness.data.building import make_table
 from harness.data.encoding import Unsuitable, encode
 from harness.data.ranges import Move
 from harness.data.splits import Split
-from harness.data.table import make_table
 
 NATIVE = Handles(categories=True, missing=True)
 
@@ -19,7 +19,8 @@ def shown(X, handles, test_rows=2, y=None):
     """What an estimator gets when the last rows are the test."""
     rows = np.arange(X.shape[0])
     table = make_table("t", Dataset(X, rows + 0.5 if y is None else y))
-    return encode(table, Split(0, 0, 0, rows >= len(rows) - test_rows), handles, False).inputs
+    is_test = rows >= len(rows) - test_rows
+    return encode(table, Split(0, 0, 0, ~is_test, is_test), handles, False).inputs
 
 
 def test_the_plain_matrix_is_imputed_and_one_hot_from_training_rows_alone():

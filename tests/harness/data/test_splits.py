@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import Dataset
+from harness import Dataset, UsageError
+from harness.data.building import make_table
 from harness.data.splits import hold_out, make_splits
-from harness.data.table import make_table
 
 
 def table_of(counts):
@@ -33,3 +34,47 @@ def test_validation_rows_come_from_training_and_leave_every_class_there(counts):
     assert sorted([*fitted, *validation]) == list(np.flatnonzero(~split.is_test))
     assert set(table.y[fitted]) == set(table.y[~split.is_test])
     assert len(validation) == round(0.15 * (~split.is_test).sum())
+
+
+def table_with(rows, **vectors):
+    return make_table("t", Dataset(np.ones((rows, 1)), np.arange(rows) % 2, **vectors))
+
+
+@given(st.integers(0, 10_000), st.sampled_from([5, 12, 40, 3000]), st.integers(1, 5))
+def test_no_group_is_on_two_sides(seed, count, folds):
+    groups = np.append(np.arange(count), np.random.default_rng(seed).zipf(1.5, 200) % count)
+    table = table_with(len(groups), groups=groups)
+    splits = list(make_splits(table, folds, 1, seed))
+    for split in splits:
+        sides = [set(groups[rows]) for rows in (*hold_out(table, split), split.is_test)]
+        assert all(sides)
+        assert sum(map(len, sides)) == count
+    assert folds == 1 or (sum(split.is_test.astype(int) for split in splits) == 1).all()
+
+
+@given(st.integers(0, 10_000), st.sampled_from([8, 1000]), st.integers(1, 5))
+def test_fitting_stopping_and_testing_follow_each_other_in_time(seed, moments, folds):
+    times = np.append(np.arange(8).repeat(4), np.random.default_rng(seed).zipf(1.3, 200) % moments)
+    table = table_with(len(times), times=times)
+    splits = list(make_splits(table, folds, 1, seed))
+    for split in splits:
+        fitted, validation = hold_out(table, split)
+        assert times[split.is_training].max() < times[split.is_test].min()
+        assert times[fitted].max() < times[validation].min() or np.ptp(times[split.is_training]) == 0
+    tested = sum(split.is_test.astype(int) for split in splits)
+    assert (len(splits), list(tested)) == (folds, list(times >= times[splits[0].is_test].min()))
+
+
+@pytest.mark.parametrize(
+    ("vectors", "folds", "message"),
+    [
+        ({}, 11, "too few for 11 folds"),
+        ({"groups": np.arange(20) % 3}, 4, "3 groups can't fill 4 folds"),
+        ({"times": np.arange(20) % 3}, 3, "3 distinct times"),
+        ({"times": np.arange(20), "groups": np.arange(20)}, 2, "neither --group"),
+        ({"splits": [[[0, 1]]]}, 2, "1 fold and 1 repeat"),
+    ],
+)
+def test_splits_that_cannot_be_made_are_explained(vectors, folds, message):
+    with pytest.raises(UsageError, match=message):
+        list(make_splits(table_with(20, **vectors), folds, 1, 0))

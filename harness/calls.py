@@ -1,0 +1,81 @@
+"""What a run is asked to do, by its call or by a suite file in TOML. The two have the same names."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from .data.options import DataOptions, Name, listed
+from .data.sources import Entry, is_file
+from .errors import UsageError, describe
+from .specs import Mode
+
+Several = Annotated[list[Any], BeforeValidator(listed)]
+
+
+class _DataTable(DataOptions):
+    source: Any = None
+    name: Name | None = None
+
+
+class Call(DataOptions):
+    """The options about data apply to every dataset that does not set its own."""
+
+    suite: str | None = None
+    data: Several = Field(default=[])
+    estimators: Several = Field(default=[], validation_alias=AliasChoices("estimators", "estimator"))
+    plugins: Several = Field(default=[], validation_alias=AliasChoices("plugins", "plugin"))
+    mode: Mode | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = None
+    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 3600.0
+    memory_limit: Name | None = None
+    out: Path | None = None
+    fresh: bool = False
+
+    def about_data(self) -> dict[str, Any]:
+        return {name: value for name, value in self.stated().items() if name in DataOptions.model_fields}
+
+    def entries(self, where: str = "") -> list[Entry]:
+        return [_entry(item, f"{where}data[{place}].") for place, item in enumerate(self.data, 1)]
+
+
+def _entry(item: Any, where: str) -> Entry:
+    if not isinstance(item, Mapping):
+        return item if isinstance(item, Entry) else Entry(item, {})
+    options = _DataTable.checked(item, where).stated()
+    if options.get("source") is None:
+        raise UsageError(f"{where}source is missing: it names the file or the dataset.")
+    return Entry(options.pop("source"), options, options.pop("name", None))
+
+
+def read_suite_file(path: Path) -> Call:
+    """Its paths count from its own folder."""
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Can't read the suite file {path}. {describe(error)}") from error
+    call = Call.checked(content, f"{path}: ")
+    entries = call.entries(f"{path}: ")
+    texts = {"estimators": call.estimators, "plugins": call.plugins, "data": [entry.source for entry in entries]}
+    texts["test"] = [
+        test for test in (call.test, *(entry.options.get("test") for entry in entries)) if test is not None
+    ]
+    for key, values in texts.items():
+        for value in values:
+            if not isinstance(value, str):
+                raise UsageError(f"{path}: {key} can't hold {value!r}: it must be text, as on the command line.")
+
+    def located(name: str) -> str | Path:
+        return path.parent / name if is_file(path.parent / name) else name
+
+    def with_test(options: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: located(value) if key == "test" else value for key, value in options.items()}
+
+    stated = with_test(call.stated())
+    stated["data"] = [Entry(located(str(entry.source)), with_test(entry.options), entry.name) for entry in entries]
+    stated["plugins"] = [located(name) for name in call.plugins]
+    stated["out"] = call.out and path.parent / call.out
+    return Call.checked(stated)

@@ -1,0 +1,26 @@
+"""How large a user's table may be."""
+
+from ..errors import UsageError
+
+MAX_BYTES = 16 << 30  # of a file, and of what it expands to
+MAX_EXPANSION = 500  # times its packed size, once it has expanded to `EXPANSION_ALWAYS_ALLOWED`
+EXPANSION_ALWAYS_ALLOWED = 512 << 20
+MAX_LINE_BYTES = 16 << 20
+MAX_COLUMNS = 50_000
+MAX_SPARSE_COLUMNS = 5_000_000
+MAX_CELLS = 2_000_000_000
+MAX_CLASSES = 1000
+
+
+def check_size(size: int, packed: int | None = None) -> None:
+    if size > MAX_BYTES:
+        raise UsageError(f"it holds more than the limit of {MAX_BYTES >> 30} GiB. Save a sample of its rows.")
+    if packed is not None and size > max(EXPANSION_ALWAYS_ALLOWED, MAX_EXPANSION * packed):
+        raise UsageError(f"it expands more than the limit of {MAX_EXPANSION} times. If it is a table, unpack it first.")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UsageError(f"it has {columns:,} columns; the limit is {MAX_COLUMNS:,}. Save sparse data as LibSVM.")
+    if rows * columns > MAX_CELLS:
+        raise UsageError(f"it has more than the limit of {MAX_CELLS:,} cells. Save a sample of its rows.")

@@ -1,0 +1,168 @@
+"""From a user's named columns to a Dataset: each column's type and role, and a note for every choice made."""
+
+import itertools
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import UsageError
+from ..specs import Dataset
+from ..wording import count, listing
+from . import names, suspects
+from .cells import dates, missing
+from .cells.columns import Column, Typed
+from .cells.numbers import Decimal
+from .files.sheets import Sheet
+from .options import DataOptions
+from .table import holds_numbers
+
+_ALL = "all"
+
+
+@dataclass(frozen=True)
+class _Roles:
+    """Positions of columns."""
+
+    target: int
+    weight: int | None
+    group: int | None
+    time: int | None
+    dropped: set[int]
+    kept: set[int]
+    categorical: set[int]
+    whole_numbers_are_categories: bool
+
+
+def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None) -> Dataset:
+    roles, training_rows = _roles(sheet, options), sheet.rows
+    if sheet.rows == 0:
+        raise UsageError("it has no rows of data.")
+    if test is not None:
+        sheet = _joined(sheet, test, roles.dropped)
+    columns = _typed_columns(sheet, roles, options)
+    notes, warnings = list(sheet.notes), list[str]()
+    if options.target is None or names.plain_name(options.target) != names.plain_name(sheet.names[roles.target]):
+        notes.append(f"The target is {sheet.names[roles.target]}.")
+    if marks := sum((Counter(column.marks) for column in columns.values()), Counter[str]()):
+        holders = listing((sheet.names[at] for at, column in columns.items() if column.marks), 5)
+        notes.append(f"Took {listing(map(repr, marks), 5)} as missing: {count(marks.total(), 'cell')} of {holders}.")
+
+    features: list[pd.Series] = []
+    left_out: dict[str, list[str]] = {"as asked": [sheet.names[at] for at in sorted(roles.dropped)]}
+    for at, column in columns.items():
+        name, values = sheet.names[at], column.values
+        if at in (roles.target, roles.weight, roles.group) or (at == roles.time and values.dtype.kind != "M"):
+            pass
+        elif at not in roles.kept and (reason := suspects.reason_to_leave_out(name, values[:training_rows])):
+            left_out.setdefault(reason, []).append(name)
+            continue
+        else:
+            features += _features(name, values, roles, at, notes)
+        notes, warnings = notes + column.notes, warnings + column.warnings
+    notes += [f"Left out {listing(own)}: {reason}." for reason, own in left_out.items() if own]
+    y = _target(sheet.names[roles.target], columns[roles.target].values, warnings)
+    warnings += suspects.codes_for_missing([*features, y])
+    if not (options.group or options.test is not None):
+        warnings += suspects.groups(features)
+
+    def role(at: int | None) -> Any:
+        return None if at is None else columns[at].values.rename(sheet.names[at])
+
+    X = pd.concat(features, axis=1) if features else pd.DataFrame(index=y.index)
+    given = None if test is None else [[np.arange(training_rows, sheet.rows)]]
+    return Dataset(X, y, None, notes, warnings, role(roles.weight), role(roles.group), role(roles.time), given)
+
+
+def _roles(sheet: Sheet, options: DataOptions) -> _Roles:
+    if (target := options.target or sheet.default_target) is None:
+        raise UsageError(
+            f"say what to predict with --target: a name, a number or `last`. It has {listing(sheet.names, 30)}."
+        )
+    wanted = {"target": target, "weight": options.weight, "group": options.group, "time": options.time}
+    single = {role: names.find(role, name, sheet.names) for role, name in wanted.items() if name is not None}
+    every = _ALL in options.categorical and _ALL not in sheet.names
+    listed = {
+        "drop": options.drop,
+        "keep": options.keep,
+        "categorical": set(options.categorical) - ({_ALL} if every else set()),
+    }
+    dropped, kept, categorical = (names.find_all(role, sorted(own), sheet.names) for role, own in listed.items())
+    for (role, at), (other_role, other) in itertools.combinations(
+        [*single.items(), *(("drop", at) for at in dropped)], 2
+    ):
+        if at == other:
+            raise UsageError(f"--{role} and --{other_role} both name {sheet.names[at]!r}.")
+    roles = single["target"], single.get("weight"), single.get("group"), single.get("time")
+    return _Roles(*roles, dropped, kept | categorical, categorical | sheet.categorical, every)
+
+
+def _joined(training: Sheet, test: Sheet, dropped: set[int]) -> Sheet:
+    """One table, so that a column gets the same type in both parts."""
+    known, places = set(map(names.plain_name, test.names)), {}
+    for at, name in enumerate(training.names):
+        if test.names == training.names or names.plain_name(name) in known:
+            places[at] = at if test.names == training.names else names.find("test", name, test.names)
+        elif at not in dropped:
+            raise UsageError(f"the test set has no column {name!r}. It needs the same columns, the target too.")
+
+    def read(at: int) -> pd.Series:
+        parts = [training.read(at), test.read(places[at])]
+        both = pd.concat(parts, ignore_index=True)
+        return both.astype("category") if all(part.dtype == "category" for part in parts) else both
+
+    def place_of(row: int) -> str:
+        return (
+            training.place_of(row) if row < training.rows else f"{test.place_of(row - training.rows)} of the test set"
+        )
+
+    notes = [*training.notes, *(f"In the test set: {note}" for note in test.notes)]
+    return replace(training, rows=training.rows + test.rows, read=read, place_of=place_of, notes=notes)
+
+
+def _typed_columns(sheet: Sheet, roles: _Roles, options: DataOptions) -> dict[int, Typed]:
+    def typed(at: int, decimal: Decimal | None = None) -> Typed:
+        column = Column(sheet.names[at], sheet.read(at), sheet.place_of)
+        return column.typed(options, at in roles.categorical or at == roles.group, decimal)
+
+    columns = {at: typed(at) for at in range(len(sheet.names)) if at not in roles.dropped}
+    proven = {column.decimal for column in columns.values()} - {None}
+    for at, doubt in [(at, column.doubt) for at, column in columns.items() if column.doubt]:
+        decimal = options.decimal
+        if decimal is None and (proven == {"point"} or sheet.has_decimal_points or not (proven or doubt.is_suspect)):
+            decimal = "point"
+        elif decimal is None and proven == {"comma"} and doubt.mark == "comma":
+            decimal = "comma"
+        elif decimal is None:
+            digits = re.sub(r"[^\d.,]", "", doubt.example)
+            small, large = digits.replace(",", "."), re.sub(r"\D", "", digits)
+            other = "point" if doubt.mark == "comma" else "comma"
+            raise UsageError(
+                f"column {sheet.names[at]!r} has numbers such as {doubt.example!r}, which may mean {small} or {large}. "
+                f"Pass --decimal {doubt.mark} for the first, or --decimal {other} for the second."
+            )
+        if decimal != doubt.mark:
+            columns[at] = typed(at, decimal)
+    return columns
+
+
+def _features(name: str, values: pd.Series, roles: _Roles, at: int, notes: list[str]) -> list[pd.Series]:
+    if values.dtype.kind == "M":
+        parts = dates.features_of(values, with_trend=at != roles.time)
+        notes.append(f"Made {listing(parts) or 'no feature'} of the dates in {name}.")
+        return [part.rename(f"{name} ({kind})") for kind, part in parts.items()]
+    if roles.whole_numbers_are_categories and holds_numbers(values) and (values.dropna().astype(float) % 1 == 0).all():
+        values = values.astype("category")
+    return [values.rename(name)]
+
+
+def _target(name: str, values: pd.Series, warnings: list[str]) -> pd.Series:
+    if values.dtype.kind == "M":
+        raise UsageError(f"the target {name!r} holds dates. Predict a number or a class.")
+    if values.dtype == "category":
+        for label in missing.AMONG_NUMBERS.intersection(values.cat.categories):
+            warnings.append(f"Took the target's {label!r} as a class. If it means missing, pass --missing {label!r}.")
+    return (values.dt.total_seconds() if values.dtype.kind == "m" else values).rename(name)

@@ -1,0 +1,77 @@
+"""The task that a target poses, and its values as numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import UsageError, unknown
+from ..specs import TASKS, Task
+from .limits import MAX_CLASSES
+from .table import Array, holds_numbers, sorted_codes
+
+_MAX_INFERRED_CLASSES = 20  # a target of whole numbers with more values than this is taken as a quantity
+
+
+@dataclass(frozen=True)
+class Target:
+    task: Task
+    y: Array  # float64, or positions in `classes`
+    classes: list[str]
+
+
+def code_target(values: pd.Series, task: Task | None, positive: str | None, notes: list[str]) -> Target:
+    if task is not None and task not in TASKS:
+        raise UsageError(f"the task must be one of {', '.join(TASKS)}, not {task!r}.")
+    if (distinct := values.nunique()) < 2:
+        found = f"is {_label(values.iloc[0])} in every row" if distinct else "has no values"
+        raise UsageError(f"the target {found}, so there is nothing to learn.")
+    if positive is not None and task in ("regression", "multiclass"):
+        raise UsageError(f"--positive makes the task binary, but it is {task}.")
+    if positive is None and (task or _infer_task(values, distinct, notes)) == "regression":
+        numbers = values if holds_numbers(values) else pd.to_numeric(values.astype(object), errors="coerce")
+        y = numbers.to_numpy(np.float64, na_value=np.nan)
+        if not (finite := np.isfinite(y)).all():
+            raise UsageError(
+                f"regression needs finite numbers, but the target holds {_label(values[~finite].iloc[0])!r}."
+            )
+        return Target("regression", y, [])
+
+    if distinct > MAX_CLASSES or (distinct > _MAX_INFERRED_CLASSES and distinct > len(values) / 2):
+        raise UsageError(
+            f"the target has {distinct:,} classes in {len(values):,} rows, such as {_label(values.iloc[0])!r}. "
+            f"Classification takes {MAX_CLASSES:,} at most, with several rows each; regression needs plain numbers."
+        )
+    codes, levels = sorted_codes(values)
+    classes = [_label(level) for level in levels]
+    if positive is not None:
+        return _against_the_rest(codes, classes, positive)
+    if task == "binary" and distinct > 2:
+        raise UsageError(f"a binary task needs two classes, but the target has {distinct:,}. Name one with --positive.")
+    return Target("binary" if distinct == 2 else "multiclass", codes.astype(np.int64), classes)
+
+
+def _label(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _infer_task(values: pd.Series, distinct: int, notes: list[str]) -> Task:
+    if distinct == 2 or not holds_numbers(values):
+        return "multiclass"
+    whole = bool((values.astype(float) % 1 == 0).all())
+    task: Task = "multiclass" if whole and distinct <= min(_MAX_INFERRED_CLASSES, len(values) / 2) else "regression"
+    if (whole and distinct <= min(MAX_CLASSES, len(values) / 5)) or task == "multiclass":
+        other = "regression" if task == "multiclass" else "multiclass"
+        notes.append(f"Took the target's {distinct} whole numbers as {task}; --task {other} overrules that.")
+    return task
+
+
+def _against_the_rest(codes: Array, classes: list[str], positive: str) -> Target:
+    named = [name for name in classes if name == positive]
+    named = named or [name for name in classes if name.casefold() == positive.strip().casefold().removesuffix(".0")]
+    if not named:
+        raise unknown("class for --positive:", positive, classes)
+    others = [name for name in classes if name != named[0]]
+    y = (codes == classes.index(named[0])).astype(np.int64)
+    return Target("binary", y, [others[0] if len(others) == 1 else f"not {named[0]}", named[0]])

@@ -1,0 +1,105 @@
+"""OpenML's datasets, tasks and suites, through its own client, which keeps them in the user's cache folder."""
+
+import contextlib
+import json
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import harness
+
+_PATIENCE_SECONDS = 5
+_ATTEMPTS = 2
+
+
+def _receipt(kind: str, number: int) -> Path:
+    """A file that says that something is wholly in the cache, so that it needs no network."""
+    import openml
+
+    return Path(openml.config.get_cache_directory(), "gbdt-harness", f"{kind}-{number}.json")
+
+
+@contextlib.contextmanager
+def _fetching(kind: str, number: Any) -> Iterator[Any]:
+    import openml
+    import requests
+
+    if not isinstance(number, int) or number < 1:
+        raise harness.UsageError(f"An OpenML {kind} is named by its number, as in openml:1590 or openml-task:7592.")
+    receipt, config = _receipt(kind, number), openml.config
+    settings = {"connection_n_retries": _ATTEMPTS, "show_progress": sys.stderr.isatty()}
+    before = {name: getattr(config, name) for name in settings}
+    try:
+        vars(config).update(settings)
+        if not receipt.exists():
+            requests.head(config.server, timeout=_PATIENCE_SECONDS)  # the client itself would wait for ever
+            print(f"Downloading {kind} {number} from OpenML...", file=sys.stderr, flush=True)
+        with warnings.catch_warnings(action="ignore"):  # about its own future
+            yield openml
+    except requests.RequestException as error:
+        advice = "Check the network; what was downloaded before needs none."
+        raise harness.UsageError(f"Can't reach OpenML at {config.server} ({type(error).__name__}). {advice}") from error
+    except openml.exceptions.PyOpenMLError as error:
+        raise harness.UsageError(f"OpenML says: {error.message.splitlines()[0].removesuffix(' - None')}.") from error
+    finally:
+        vars(config).update(before)
+    receipt.parent.mkdir(parents=True, exist_ok=True)
+    receipt.touch()
+
+
+def _as_dataset(source: Any, target: str | None, task: Any = None, splits: Any = None) -> harness.Dataset:
+    """Without the columns that OpenML marks as identifiers or as to be ignored."""
+    import pandas as pd
+
+    table = source.get_data(include_row_id=False, include_ignore_attribute=False)[0]
+    notes = [f"From OpenML; licence: {source.licence or 'not stated'}."]
+    if target not in table.columns:
+        target = table.columns[-1]
+        notes.append(f"OpenML names no single target, so the last column, {target}, was taken; --target chooses.")
+    X, y = table.drop(columns=target), table[target]
+    if isinstance(y.dtype, pd.SparseDtype):
+        y = y.sparse.to_dense()
+    if all(isinstance(dtype, pd.SparseDtype) for dtype in X.dtypes):
+        X = X.sparse.to_coo()
+    if task is None and y.dtype.kind in "iuf":  # OpenML declares classes as nominal
+        task = "regression"
+    return harness.Dataset(X, y, task, notes, splits=splits, name=source.name)
+
+
+def dataset(id: Any = None) -> harness.Dataset:
+    with _fetching("dataset", id) as openml:
+        source = openml.datasets.get_dataset(id, download_data=True)
+        return _as_dataset(source, source.default_target_attribute)
+
+
+def task(id: Any = None) -> harness.Dataset:
+    with _fetching("task", id) as openml:
+        own = openml.tasks.get_task(id, download_splits=True, download_data=True)
+        if not isinstance(own, openml.OpenMLClassificationTask | openml.OpenMLRegressionTask):
+            raise harness.UsageError(f"It is a task of {own.task_type}, not of classification or regression.")
+        repeats, folds, _ = own.get_split_dimensions()
+        splits = [
+            [own.get_train_test_split_indices(fold, repeat)[1] for fold in range(folds)] for repeat in range(repeats)
+        ]
+        kind = "regression" if isinstance(own, openml.OpenMLRegressionTask) else "multiclass"
+        return _as_dataset(own.get_dataset(download_data=True), own.target_name, kind, splits)
+
+
+def suite(id: Any = None) -> list[str]:
+    with _fetching("suite", id) as openml:
+        if not (receipt := _receipt("suite", id)).exists():  # the client does not keep a suite's list
+            tasks = json.dumps(openml.study.get_suite(id).tasks)
+            receipt.parent.mkdir(parents=True, exist_ok=True)
+            receipt.write_text(tasks, "utf-8")
+        return [f"openml-task:{number}" for number in json.loads(receipt.read_text("utf-8"))]
+
+
+@harness.hookimpl
+def harness_datasets() -> list[harness.DatasetSpec]:
+    return [
+        harness.DatasetSpec("openml", dataset, "A dataset from OpenML by its number, as in openml:1590"),
+        harness.DatasetSpec("openml-task", task, "An OpenML task, with its own splits, as in openml-task:7592"),
+        harness.DatasetSpec("openml-suite", suite, "Every task of an OpenML suite, as in openml-suite:457"),
+    ]

@@ -1,0 +1,239 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness import Dataset, UsageError
+from harness.data.building import make_table
+
+
+def column(*cells, times=1, **others):
+    """A file in which `x` holds these cells."""
+    frame = pd.DataFrame({"x": list(cells) * times, **others})
+    return frame.assign(y=np.resize(["a", "b"], len(frame))).to_csv(index=False)
+
+
+def test_na_is_missing_among_numbers_and_a_level_among_words(load):
+    table = load("x,region,y\n1.5,NA,a\nNA,EU,b\n ,None,a\n-,,b\n#DIV/0!,?,a\n")
+    np.testing.assert_array_equal(table.numbers[:, 0], [1.5, *[np.nan] * 4])
+    assert list(table.codes[:, 0]) == [2, 1, 3, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "numbers"),
+    [
+        (["1,234", "950"], {"decimal": "point"}, [1234, 950]),
+        (["1,234", "950"], {"decimal": ","}, [1.234, 950]),
+        (["1.234", "2.500"], {}, [1.234, 2.5]),
+        (["1.234", "950"], {"decimal": "comma"}, [1234, 950]),
+        (["25.461", "28.9", "30.814", "27.001", "26"], {"decimal": "comma"}, [25461, 28900, 30814, 27001, 26000]),
+        (["1,234,567", "12,34,567", "1'000"], {}, [1234567, 1234567, 1000]),
+        (["12%", "7.5 %"], {}, [12, 7.5]),
+        (["$5", "7", "5-"], {}, [5, 7, -5]),
+        (["18.30.00", "6:15 PM", "00:00"], {}, [66600, 65700, 0]),
+        (["-200,0", "3,5", "-200"], {"missing": -200}, [np.nan, 3.5, np.nan]),
+        (["unknown", "3"], {"missing": "unknown"}, [np.nan, 3]),
+    ],
+)
+def test_numbers_as_people_write_them(load, cells, options, numbers):
+    np.testing.assert_array_equal(load(column(*cells), **options).numbers[:, 0], numbers)
+
+
+def test_another_column_settles_a_decimal_mark(load):
+    assert list(load(column("1,234", "950", other=["0.5", "2"])).numbers[:, 0]) == [1234, 950]
+    assert list(load(column("1,234", "950", other=["0,5", "2"])).numbers[:, 0]) == [1.234, 950]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (column("1,234", "950"), "'x' has numbers such as '1,234', which may mean 1.234 or 1234. Pass --decimal comma"),
+        (column("25.461", "28.9", "30.814", "27.001", other=["27,3"] * 4), "'25.461'.*--decimal point"),
+        (column("1.234", "950", times=6), "'1.234'"),
+        (column("01/02/2024", "03/04/2024"), "'x' has dates such as '01/02/2024'.*--dates day-first"),
+        (column("13/02/2024", "02/13/2024"), "no one order"),
+        (column(*["2024-01-05"] * 20, "2024-02-30"), "holds dates, but line 22 has '2024-02-30'"),
+        (column(*["2024-01-05"] * 20, "soon"), "holds dates, but line 22 has 'soon'"),
+        (column(*range(40), "about 5"), "holds numbers, but line 42 has 'about 5'.*--missing.*--categorical 'x'"),
+        (column(*[cell for i in range(30) for cell in (i + 0.5, "unknown")]), "line 3 has 'unknown' \\(30 such"),
+        (column("$5", "$6", "€7"), "line 4 has '€7'"),
+        (column("1,234.5", "1.234,5"), "holds numbers"),
+        (column(*range(40), "10k"), "'10k'"),
+    ],
+    ids=range(12),
+)
+def test_what_is_ambiguous_names_the_column_the_cause_and_the_option(load, text, message):
+    with pytest.raises(UsageError, match=message):
+        load(text)
+
+
+@pytest.mark.parametrize(("order", "months"), [("day-first", [2, 4]), ("month-first", [1, 3])])
+def test_the_order_of_dates_can_be_said(load, order, months):
+    table = load(column("01/02/2024 06:30", "03/04/2024 7:00 PM"), dates=order)
+    parts = dict(zip(table.columns, table.numbers.T.tolist(), strict=True))
+    assert (parts["x (month)"], parts["x (hour)"]) == (months, [6.5, 19])
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels", "said"),
+    [
+        (["1st", "2nd", "3rd"], 3, None),
+        (["A1", "A2", "B1"], 3, None),
+        (["AA", "Aa", "aa"], 3, None),
+        (["Paris", "PARIS", "paris", "Rome"], 2, "as 'Paris'"),
+        (["02134", "10001", "94110"], 3, "begin with a zero"),
+        ([*range(30), *"ABC" * 4], 33, "mixes numbers with other text"),
+    ],
+    ids=str,
+)
+def test_what_stays_a_category(load, cells, levels, said):
+    table = load(column(*cells, times=2))
+    assert table.codes.max() == levels
+    assert said in " ".join(table.notes + table.warnings) if said else not table.notes
+
+
+def test_categories_can_be_declared_one_by_one_or_all_at_once(load):
+    text = "zip,shop,size,y\n01,7,0.5,3\n1,8,2,4\n1,7,2,5\n"
+    assert list(load(text, categorical="zip").codes[:, 0]) == [1, 2, 2]
+    everything = load(text, categorical="all")
+    assert (list(everything.is_categorical), everything.task) == ([True, True, False], "regression")
+
+
+def test_identifiers_and_counters_are_left_out_unless_kept(load):
+    random = np.random.default_rng(0)
+    unique = random.permutation(10_000)[:30]
+    frame = pd.DataFrame({"n": range(1, 31), "code": [f"k{i}" for i in unique], "CustomerID": unique, "income": unique})
+    frame["y"] = random.integers(0, 2, 30)
+    assert load(frame).columns == ["income"]
+    assert load(frame, keep="n,customerid", drop="income").columns == ["n", "CustomerID"]
+
+
+def test_text_in_a_frame_is_read_as_in_a_file(load):
+    frame = pd.DataFrame({0: ["1.5", " ", "3"], 1: pd.Series([2, "?", 4.5], dtype=object), 2: [True, False, True]})
+    np.testing.assert_array_equal(load(frame, target=2).numbers, [[1.5, 2], [np.nan, np.nan], [3, 4.5]])
+
+
+@pytest.mark.parametrize(
+    ("leak", "y", "flagged"),
+    [
+        (lambda y, noise: y * 5 + noise, lambda signal: signal > 0, True),
+        (lambda y, noise: y * 5 + noise, lambda signal: signal > 2.3, True),
+        (lambda y, noise: np.where(y, "won", "lost"), lambda signal: signal > 0, True),
+        (lambda y, noise: np.where(y & (noise > 0.4), noise, np.nan), lambda signal: signal > 0.4, True),
+        (lambda y, noise: np.exp(y + noise / 50), lambda signal: signal, True),
+        (lambda y, noise: y / 2 + noise, lambda signal: signal > 0, False),
+        (lambda y, noise: y + 2 * noise, lambda signal: signal, False),
+        (lambda y, noise: np.where(noise > 0.5, noise, np.nan), lambda signal: signal > 2.3, False),
+    ],
+)
+def test_a_column_that_gives_the_target_away_is_named(load, leak, y, flagged):
+    random = np.random.default_rng(0)
+    y = y(random.normal(size=3000))
+    table = load(pd.DataFrame({"plain": random.normal(size=3000), "after": leak(y, random.random(3000)), "y": y}))
+    assert [warning.split(" alone")[0] for warning in table.warnings] == ["Likely leak: after"] * flagged
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("x,y\n1,yes\n1,no\n1,NA\n", "--missing 'NA'"),
+        (column(-999, 3, 5, 4, 4, times=4), "--missing=-999"),
+        (column(1, 2, times=12, order_id=np.arange(24) // 2), "--group 'order_id'"),
+    ],
+    ids=range(3),
+)
+def test_doubtful_readings_stand_out(load, text, warning):
+    [only] = load(text).warnings
+    assert warning in only
+
+
+def test_rows_without_a_target_a_time_or_any_weight_are_left_out_and_counted(load):
+    table = load("x,t,w, Y \n1,1,1,a\n5,2,1,\n6,,1,a\n7,4,0,a\n3,5,3,b\n", time="t", weight="w")
+    assert (table.columns, list(table.numbers[:, 0]), list(table.weights)) == (["x"], [1, 3], [0.5, 1.5])
+    assert table.notes == [
+        f"Left out 1 row {why}." for why in ("without a target", "without a time", "with a weight of 0")
+    ]
+
+
+def test_any_class_can_be_the_positive_one(load):
+    text = "x,y\n1,Bad\n2,good\n3,good\n"
+    assert (load(text).classes, load(text, positive="bad").classes) == (["Bad", "good"], ["good", "Bad"])
+    table = load(text + "4,fair\n", positive="good")
+    assert (table.task, table.classes, list(table.y)) == ("binary", ["not good", "good"], [0, 1, 1, 0])
+
+
+def test_a_sample_keeps_the_classes_in_step(load):
+    y = np.repeat([0, 1, 2], [900, 99, 1])
+    table = load(Dataset(np.arange(1000.0).reshape(-1, 1), y), max_rows=100)
+    assert list(np.bincount(table.y)) == [89, 10, 1]
+    assert list(y[table.numbers[:, 0].astype(int)]) == list(table.y)
+
+
+def test_a_test_file_is_matched_by_name_and_typed_with_the_training_file(load, write):
+    write("test.csv", "Y;colour;x\nB;green;2,5\na;red;4\n")
+    table = load("x;colour;y\n1;red;a\n3;blue;B\n", test="test.csv")
+    assert (list(table.numbers[:, 0]), list(table.codes[:, 0]), list(table.y)) == (
+        [1, 3, 2.5, 4],
+        [3, 1, 2, 3],
+        [0, 1, 1, 0],
+    )
+    assert list(table.given_tests[0][0]) == [False, False, True, True]
+
+
+def test_a_registered_dataset_takes_the_options_too(load):
+    table = load("titanic", target="sex", drop="age", max_rows=100)
+    assert (table.classes, table.rows, len(table.columns)) == (["female", "male"], 100, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("x,y\n1,a\n", {"target": None}, "--target.*It has x, y"),
+        ("x,Churn\n1,a\n", {"target": "chrun"}, "Did you mean 'Churn'"),
+        ("x,y,y\n1,2,a\n", {}, "columns 2 and 3 are both named 'y'"),
+        ("x,y\n1,a\n2,a\n", {}, "nothing to learn"),
+        ("y,z\na,1\nb,2\n", {"drop": "z"}, "no column to learn from"),
+        ("x,y\n1,a\n2,b\n", {"drop": "y"}, "--target and --drop both name 'y'"),
+        ("x,y\n1,a\n2,b\n", {"positive": "c"}, "Unknown class"),
+        ("x,w,y\n1,1,a\n2,-1,b\n", {"weight": "w"}, "row 2 has -1"),
+        ("x,t,y\n1,soon,a\n2,late,b\n", {"time": "t"}, "needs dates or numbers"),
+        ("x,y\n1,2024-01-01\n2,2024-01-02\n", {}, "holds dates"),
+        ("x,y\n1,a\n2,b\n", {"test": pd.DataFrame({"x": [1]})}, "test set has no column 'y'"),
+        ("x,y\n1,a\n2,b\n", {"test": pd.DataFrame({"x": [1], "y": ["a."]})}, "classes that training lacks: 'a.'"),
+        ("x,y\n1,a\n2,b\n", {"encoding": "klingon"}, "--encoding can't be 'klingon'"),
+        ("x,y\n" + "".join(f"1,name{i}\n" for i in range(50)), {}, "50 classes in 50 rows"),
+    ],
+    ids=range(14),
+)
+def test_mistakes_are_explained(load, text, options, message):
+    with pytest.raises(UsageError, match=message):
+        load(text, **options)
+
+
+def test_a_dropped_column_is_not_checked(load):
+    assert load("x,when,y\n1,01/02/2024,a\n1,03/04/2024,b\n", drop="when").columns == ["x"]
+
+
+def test_a_column_of_lists_is_named(load):
+    with pytest.raises(UsageError, match="'tags'"):
+        load(pd.DataFrame({"tags": [[1], [2]], "y": [0, 1]}))
+
+
+@pytest.mark.parametrize(
+    ("y", "task"),
+    [
+        ([True, False] * 20, "binary"),
+        ([1, 2] * 20, "binary"),
+        (list("abcd") * 10, "multiclass"),
+        ([3, 4, 5, 6] * 10, "multiclass"),
+        ([0.5, 1, 2, 3] * 10, "regression"),
+        (list(range(40)), "regression"),
+    ],
+)
+def test_the_task_is_inferred(y, task):
+    assert make_table("t", Dataset(np.ones((40, 1)), y)).task == task
+
+
+def test_the_dtype_of_a_column_does_not_change_its_content():
+    frame = pd.DataFrame({"c": ["b", "a", None, "b"], "x": [1, None, 3, 4]})
+    forms = [{}, {"c": object, "x": "Int64"}, {"c": pd.CategoricalDtype(["z", "b", "a"]), "x": "double[pyarrow]"}]
+    assert len({make_table("t", Dataset(frame.astype(form), [0, 1, 0, 1])).content_hash for form in forms}) == 1
