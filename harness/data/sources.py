@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import scipy.sparse
 
 from .. import requests
@@ -58,7 +59,8 @@ def load_all(
         with ExitStack() as files:
             for name, opened in _open(entry.source, options, registry, files):
                 with _naming(str(entry.source) if is_file(entry.source) else name):
-                    table = make_table(entry.name or name, _dataset(opened, options, files), options, seed)
+                    table = _table(entry.name or name, _dataset(opened, options, files), options, seed)
+                pyarrow.default_memory_pool().release_unused()
                 if is_own:
                     table.warnings.extend(suspects.leaks(table))
                 twin = loaded.get(table.name)
@@ -66,6 +68,11 @@ def load_all(
                     table = dataclasses.replace(table, name=f"{table.name} ({len(loaded) + 1})")
                 loaded[table.name] = Loaded(table, options)
     return list(loaded.values())
+
+
+def _table(name: str, dataset: Dataset, options: DataOptions, seed: int) -> Table:
+    pyarrow.default_memory_pool().release_unused()  # it would hold on to as much as the table takes
+    return make_table(name, dataset, options, seed)
 
 
 def is_file(source: object) -> bool:

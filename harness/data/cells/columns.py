@@ -19,7 +19,8 @@ from .categories import as_categories
 from .numbers import Decimal, Written, mask
 
 _MOSTLY, _MOSTLY_THREE, _PARTLY = 0.9, 0.7, 0.3
-_PROBED_CELLS = 2000
+_PROBED_CELLS, _FEW_LEVELS = 2000, 20
+_LABELLED_NUMBER = r"^\D{1,6}\d[\d.,' ]*[.,]\d+$"
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Column:
 
     def _as_plain_numbers(self, present: Any, decimal: Decimal | None) -> Typed | None:
         try:
+            pc.cast(present[:_PROBED_CELLS], pa.float64())  # failing is slow, so it should fail early
             values = pc.cast(present, pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
             return None
@@ -124,8 +126,11 @@ class Column:
             """Of the cells or of the distinct values, so that neither a common nor a rare oddity hides the rest."""
             return float(max(counts[flags].sum() / counts.sum(), flags.mean()))
 
-        if share(pc.match_substring_regex(levels, r"^\PL{0,4}\d|\p{Sc}").to_numpy(zero_copy_only=False)) < _PARTLY:
-            return None
+        labelled = None
+        if len(levels) > _FEW_LEVELS and share(mask(pc.match_substring_regex(levels, _LABELLED_NUMBER))) > _MOSTLY:
+            labelled = self._warned(f"holds numbers behind some text, such as {levels[0].as_py()!r}")
+        if share(mask(pc.match_substring_regex(levels, r"^(\PL{0,4}|\pL{2,3}\.? )\d|[\p{Sc}\x{408}]"))) < _PARTLY:
+            return labelled
         written = Written.of(levels)
         is_number = written.fits["point"] | written.fits["comma"]
         is_money = pd.Series(written.units, dtype="str").str.contains(r"^$|\p{Sc}").to_numpy()
@@ -144,11 +149,10 @@ class Column:
             has_labels = np.sum(~is_number & (counts > 2)) > 2 and counts[~is_number].sum() > counts.sum() / 20
             if share(is_number & (is_money | fits_unit)) > _MOSTLY and not has_labels:
                 raise self._stray("numbers", codes, ~fitting)
-            if share(is_number) < _PARTLY or len(levels) <= 20:
-                return None
+            if share(is_number) < _PARTLY or len(levels) <= _FEW_LEVELS:
+                return labelled
             examples = f"{levels[int(is_number.argmax())].as_py()!r} and {levels[int((~fitting).argmax())].as_py()!r}"
-            warning = f"{self.name} mixes numbers with other text, such as {examples}, and was read as categories."
-            return Typed(pd.Series([], dtype="category"), warnings=[warning])
+            return self._warned(f"mixes numbers with other text, such as {examples}")
 
         proven, doubt = marks[0] if len(marks) == 1 else None, None
         if proven is None:
@@ -159,6 +163,9 @@ class Column:
         values = np.append(written.values(marks[0]), np.nan)[codes]
         notes = [f"Read {self.name} as numbers, without the {unit}."] if unit else []
         return Typed(pd.Series(values, copy=False), notes, decimal=proven, doubt=doubt)
+
+    def _warned(self, oddity: str) -> Typed:
+        return Typed(pd.Series([], dtype="category"), warnings=[f"{self.name} {oddity}, and was read as categories."])
 
     def _stray(self, kind: str, codes: Array, is_stray: Array) -> UsageError:
         rows = np.flatnonzero(np.append(is_stray, False)[codes])

@@ -12,10 +12,12 @@ from ..table import Array
 Decimal = Literal["point", "comma"]
 
 _PARTS = (
-    r"^(?P<open>[-+(]?) ?(?P<currency>(?:[A-Z]{0,2}\p{Sc})?) ?(?P<sign>[-+]?)"
+    r"^(?P<open>[-+(]?) ?(?P<currency>(?:[A-Z]{0,2}\p{Sc}|(?:USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|Rs\.?))?) ?(?P<sign>[-+]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>(?:[eE][-+]?\d+)?)"
     r" ?(?P<unit>\p{Sc}|%|°?\p{L}[\p{L}/]{0,11}|°|) ?(?P<close>[-)]?)$"
 )
+# The last is what a pound sign's byte means in Windows-1251, for which a file with no other accent is often taken.
+_LOOKALIKES = {"−": "-", "–": "-", "\u2019": "'", "\u0408": "£"}
 _SHAPES: dict[Decimal, str] = {
     "point": r"^([1-9]\d{0,2}([,' ]\d{2,3})*[,' ]\d{3}|\d*)(\.\d*)?$",
     "comma": r"^([1-9]\d{0,2}([.' ]\d{3})+|\d*)(,\d*)?$",
@@ -32,8 +34,10 @@ class Written:
 
     @classmethod
     def of(cls, cells: Any) -> "Written":
-        cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "[−–]", "-")
-        parts = pc.extract_regex(pc.replace_substring(cells, "\u2019", "'"), _PARTS)
+        cells = pc.utf8_normalize(cells, "NFKC")
+        for written, meant in _LOOKALIKES.items():
+            cells = pc.replace_substring(cells, written, meant)
+        parts = pc.extract_regex(cells, _PARTS)
         digits, opens, closes = (pc.struct_field(parts, name) for name in ("digits", "open", "close"))
         paired = pc.equal(pc.equal(opens, "("), pc.equal(closes, ")"))
         fits = {mark: mask(pc.and_(paired, pc.match_substring_regex(digits, shape))) for mark, shape in _SHAPES.items()}

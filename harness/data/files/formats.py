@@ -130,7 +130,7 @@ def _lines(text: TextIO) -> Iterator[str]:
     for line in itertools.chain([next(lines, "").removeprefix("\ufeff")], lines):
         if len(line) == limits.MAX_LINE_BYTES:
             raise UsageError(f"it has a line longer than the limit of {limits.MAX_LINE_BYTES >> 20} MiB.")
-        yield line
+        yield line.replace("\0", "")  # fixed-width exports pad with these
 
 
 def _delimited(text: TextIO, head: list[str], separator: str | None) -> Iterator[tuple[int, list[str]]]:

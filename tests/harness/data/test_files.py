@@ -84,6 +84,7 @@ FORMS = {
     "units": saved("{} kg".format),
     "question marks": saved(na_rep="?"),
     "NULL": saved(na_rep="NULL"),
+    "padded with NULs": CLEAN.replace("Attached", "Attached\0", 1),
     "blanks": saved(na_rep=" "),
     "day first": saved(date_format="%d/%m/%Y"),
     "month first": saved(date_format="%m/%d/%y"),
