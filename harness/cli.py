@@ -54,7 +54,9 @@ def run(
     max_rows: Annotated[int | None, _option("N", "Use a sample of this many rows.")] = None,
     missing: Annotated[list[str] | None, _option("TEXT", "One more way that the file says missing.")] = None,
     decimal: Annotated[str | None, _option("point|comma", "How to read numbers such as 1.234 or 1,234.")] = None,
-    dates: Annotated[str | None, _option("day-first|month-first", "How to read dates such as 01/02/2024.")] = None,
+    dates: Annotated[
+        str | None, _option("ORDER", "day-first, month-first or year-first: how to read 01/02/24.")
+    ] = None,
     header: Annotated[int | None, _option("N", "The header's line; 0 for none. Default: found.")] = None,
     separator: Annotated[str | None, _option("CHAR", "Such as ';' or tab. Default: found.")] = None,
     encoding: Annotated[str | None, _option("NAME", "Such as cp1252 or gb18030. Default: found.")] = None,

@@ -70,7 +70,7 @@ class _AdaBoost(MadeOfCART):
             errors.append(error)
             if is_last:
                 break
-            weights = weights * np.exp(say * np.minimum(judged.losses - judged.losses[counted].max(), 0))
+            weights = weights * np.exp(say * np.minimum(judged.losses - float(judged.losses[counted].max()), 0))
         self.estimator_weights_, self.estimator_errors_ = np.array(says), np.array(errors)
         self.ensemble_ = planter.join(trees).ready()
         return self

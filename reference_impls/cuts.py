@@ -97,6 +97,12 @@ class Cutter:
         return FeatureCuts(cuts[:count], float(values[0]), commonest, share * present_share)
 
 
+def just_below(cuts: Array) -> Array:
+    """The highest value of the bin before each cut."""
+    with np.errstate(over="ignore"):  # at an infinity
+        return np.asarray(np.nextafter(cuts, -np.inf))
+
+
 def with_a_bin_for_each_category(found: list[FeatureCuts], categories: Categories) -> list[FeatureCuts]:
     for position, levels in categories.levels.items():
         own = found[position]

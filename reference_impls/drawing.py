@@ -1,5 +1,6 @@
 """A tree as indented text, or as a Graphviz diagram."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +61,7 @@ def _comparison(threshold: float) -> str:
     """`<= 2.9999999999999996` is the stored form of `< 3.0`."""
     if threshold == np.inf:
         return "is present"
-    return min(f"<= {threshold}", f"<  {np.nextafter(threshold, np.inf)}", key=len).replace("  ", " ")
+    return min(f"<= {threshold}", f"<  {math.nextafter(threshold, math.inf)}", key=len).replace("  ", " ")
 
 
 def as_text(labelled: LabelledTree) -> str:

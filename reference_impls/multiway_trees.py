@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .cuts import just_below
 from .kernels.compiler import Array
 from .kernels.fixed_point import round_weights
 from .kernels.impurity.layout import Table
@@ -88,6 +89,6 @@ def _thresholds(table: Table, tests: Array, branches: _Branches) -> Array:
     own_value = np.where(
         last_left_bin > 0, cuts.values.take(origins + last_left_bin - 1, mode="clip"), cuts.lowest[tests["feature"]]
     )
-    bin_end = np.nextafter(cuts.values.take(origins + outcomes, mode="clip"), -np.inf)
+    bin_end = just_below(cuts.values.take(origins + outcomes, mode="clip"))
     cases = [is_missing, features["categorical"], is_highest, last_left_bin != NONE]
     return np.select(cases, [np.nan, outcomes, np.inf, own_value], bin_end)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .binning import bin_tables
-from .cuts import Cutter
+from .cuts import Cutter, just_below
 from .folds import Condition, Fold, Model, prefixes
 from .kernels.compiler import Array
 from .kernels.layout import FITTED_NODE, NONE
@@ -176,7 +176,7 @@ class _SymmetricFitter:
             splits["left_set"] = sum(map(len, sets))
             sets.append(condition.left_set)
         else:
-            threshold = np.nextafter(cuts[condition.last_left_bin], -np.inf) if missing_left else np.inf
+            threshold = just_below(cuts[condition.last_left_bin]) if missing_left else np.inf
             splits["threshold"], splits["missing_left"] = threshold, missing_left
 
     def lookups(self) -> list[Lookup]:

@@ -15,6 +15,7 @@ from .table import Array, Table, holds_numbers, sorted_codes
 from .targets import Target, code_target
 
 _ROWS_PER_BLOCK = 16_384
+_FEW_LEVELS = 50
 
 
 def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, seed: int = 0) -> Table:
@@ -39,7 +40,10 @@ def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, 
             notes.append(f"Left out {count(lost, 'row')} {reason}.")
             usable &= ~np.asarray(flags)
     rows = np.flatnonzero(usable)
-    target = code_target(y.iloc[rows], options.task or dataset.task, options.positive, notes)
+    try:
+        target = code_target(y.iloc[rows], options.task or dataset.task, options.positive, notes)
+    except UsageError as error:
+        raise UsageError(" ".join([str(error), *notes[len(dataset.notes) :]])) from None
     tests = (
         None if dataset.splits is None else [[_mask(test, size)[rows] for test in folds] for folds in dataset.splits]
     )
@@ -126,6 +130,10 @@ def _check_test_set(table: Table, is_test: Array) -> None:
         if np.isin(table.y[is_test], new).mean() > 0.2:
             raise UsageError(f"the test set has classes that training lacks: {labels}. Spell the labels alike in both.")
         table.warnings.append(f"The test set has classes that training lacks: {labels}.")
+    for name, codes in zip(np.array(table.columns)[table.is_categorical], table.codes.T, strict=True):
+        known = np.unique(codes[~is_test])
+        if len(known) <= _FEW_LEVELS and (unseen := 1 - np.isin(codes[is_test], known).mean()) > 0.5:
+            table.warnings.append(f"In {unseen:.0%} of the test set, {name} has a value that training lacks.")
     if table.groups is not None and (shared := len(np.intersect1d(table.groups[is_test], table.groups[~is_test]))):
         table.warnings.append(f"The test set shares {count(shared, 'group')} with training.")
     if table.times is not None and table.times[is_test].min() < table.times[~is_test].max():

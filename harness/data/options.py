@@ -88,7 +88,7 @@ class DataOptions(Options):
 
     missing: Names = []
     decimal: Annotated[Literal["point", "comma"], BeforeValidator(_decimal)] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
+    dates: Literal["day-first", "month-first", "year-first"] | None = None
     header: Annotated[int, Field(ge=0, le=100)] | None = None
     separator: Annotated[str, Field(min_length=1, max_length=1), BeforeValidator(_separator)] | None = None
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None

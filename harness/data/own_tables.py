@@ -14,8 +14,8 @@ from ..specs import Dataset
 from ..wording import count, listing
 from . import names, suspects
 from .cells import dates, missing
-from .cells.columns import Column, Typed
-from .cells.numbers import Decimal
+from .cells.columns import Column
+from .cells.typed import Decimal, Typed
 from .files.sheets import Sheet
 from .options import DataOptions
 from .table import holds_numbers
@@ -43,13 +43,16 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None) ->
         raise UsageError("it has no rows of data.")
     if test is not None:
         sheet = _joined(sheet, test, roles.dropped)
-    columns = _typed_columns(sheet, roles, options)
+    columns = _typed_columns(sheet, roles, options.model_copy(update={"dates": options.dates or sheet.date_order}))
     notes, warnings = list(sheet.notes), list[str]()
     if options.target is None or names.plain_name(options.target) != names.plain_name(sheet.names[roles.target]):
         notes.append(f"The target is {sheet.names[roles.target]}.")
     if marks := sum((Counter(column.marks) for column in columns.values()), Counter[str]()):
         holders = listing((sheet.names[at] for at, column in columns.items() if column.marks), 5)
         notes.append(f"Took {listing(map(repr, marks), 5)} as missing: {count(marks.total(), 'cell')} of {holders}.")
+
+    if commas := [sheet.names[at] for at, column in columns.items() if column.decimal == "comma"]:
+        notes.append(f"Read decimal commas in {listing(commas, 5)}.")
 
     features: list[pd.Series] = []
     left_out: dict[str, list[str]] = {"as asked": [sheet.names[at] for at in sorted(roles.dropped)]}
@@ -58,7 +61,7 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None) ->
         if at in (roles.target, roles.weight, roles.group) or (at == roles.time and values.dtype.kind != "M"):
             pass
         elif at not in roles.kept and (reason := suspects.reason_to_leave_out(name, values[:training_rows])):
-            left_out.setdefault(reason, []).append(name)
+            left_out.setdefault(reason, []).append(_with_example(name, values))
             continue
         else:
             features += _features(name, values, roles, at, notes)
@@ -75,6 +78,11 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None) ->
     X = pd.concat(features, axis=1) if features else pd.DataFrame(index=y.index)
     given = None if test is None else [[np.arange(training_rows, sheet.rows)]]
     return Dataset(X, y, None, notes, warnings, role(roles.weight), role(roles.group), role(roles.time), given)
+
+
+def _with_example(name: str, values: pd.Series) -> str:
+    is_text = values.dtype == "category" and values.notna().any()
+    return f"{name} ({str(values.dropna().iloc[0])[:30]!r}, ...)" if is_text else name
 
 
 def _roles(sheet: Sheet, options: DataOptions) -> _Roles:
@@ -107,7 +115,7 @@ def _joined(training: Sheet, test: Sheet, dropped: set[int]) -> Sheet:
         if test.names == training.names or names.plain_name(name) in known:
             places[at] = at if test.names == training.names else names.find("test", name, test.names)
         elif at not in dropped:
-            raise UsageError(f"the test set has no column {name!r}. It needs the same columns, the target too.")
+            raise UsageError(f"the test set has no column {name!r}. It needs the same header, the target included.")
 
     def read(at: int) -> pd.Series:
         parts = [training.read(at), test.read(places[at])]
@@ -131,8 +139,8 @@ def _typed_columns(sheet: Sheet, roles: _Roles, options: DataOptions) -> dict[in
     columns = {at: typed(at) for at in range(len(sheet.names)) if at not in roles.dropped}
     proven = {column.decimal for column in columns.values()} - {None}
     for at, doubt in [(at, column.doubt) for at, column in columns.items() if column.doubt]:
-        decimal = options.decimal
-        if decimal is None and (proven == {"point"} or sheet.has_decimal_points or not (proven or doubt.is_suspect)):
+        decimal, is_suspect = options.decimal, doubt.is_suspect or sheet.has_semicolons
+        if decimal is None and (proven == {"point"} or sheet.has_decimal_points or not (proven or is_suspect)):
             decimal = "point"
         elif decimal is None and proven == {"comma"} and doubt.mark == "comma":
             decimal = "comma"
@@ -152,7 +160,8 @@ def _typed_columns(sheet: Sheet, roles: _Roles, options: DataOptions) -> dict[in
 def _features(name: str, values: pd.Series, roles: _Roles, at: int, notes: list[str]) -> list[pd.Series]:
     if values.dtype.kind == "M":
         parts = dates.features_of(values, with_trend=at != roles.time)
-        notes.append(f"Made {listing(parts) or 'no feature'} of the dates in {name}.")
+        span = f"{values.min():%Y-%m-%d} to {values.max():%Y-%m-%d}"
+        notes.append(f"Made {listing(parts) or 'no feature'} of the dates in {name} ({span}).")
         return [part.rename(f"{name} ({kind})") for kind, part in parts.items()]
     if roles.whole_numbers_are_categories and holds_numbers(values) and (values.dropna().astype(float) % 1 == 0).all():
         values = values.astype("category")

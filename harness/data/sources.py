@@ -21,6 +21,7 @@ from ..specs import Dataset, DatasetSpec
 from ..wording import listing
 from . import suspects
 from .building import make_table
+from .copies import with_copies_apart
 from .files.formats import open_table
 from .files.sheets import Sheet
 from .options import ABOUT_OWN_TABLES, DataOptions
@@ -60,9 +61,12 @@ def load_all(
             for name, opened in _open(entry.source, options, registry, files):
                 with _naming(str(entry.source) if is_file(entry.source) else name):
                     table = _table(entry.name or name, _dataset(opened, options, files), options, seed)
-                pyarrow.default_memory_pool().release_unused()
-                if is_own:
-                    table.warnings.extend(suspects.leaks(table))
+                    pyarrow.default_memory_pool().release_unused()
+                    if is_own:
+                        table.warnings.extend(suspects.leaks(table))
+                        table = with_copies_apart(table)
+                if options.test is not None:  # a run's folds are for its other datasets
+                    options = options.model_copy(update={"folds": 1, "repeats": 1})
                 twin = loaded.get(table.name)
                 if twin and (twin.table.content_hash, twin.options.folds) != (table.content_hash, options.folds):
                     table = dataclasses.replace(table, name=f"{table.name} ({len(loaded) + 1})")

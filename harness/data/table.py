@@ -64,7 +64,9 @@ def sorted_codes(column: pd.Series) -> tuple[Array, Any]:
     try:
         codes, levels = pd.factorize(column)
     except TypeError as error:
-        raise UsageError(f"column {column.name!r} holds values that can't be categories ({error}).") from error
+        raise UsageError(
+            f"column {column.name!r} holds lists or the like, which can't be categories. Leave it out with --drop."
+        ) from error
     ranks, levels = pd.factorize(np.asarray(levels, object), sort=True)
     if pd.api.types.infer_dtype(levels) == "string":
         numbers = pd.to_numeric(levels, errors="coerce")

@@ -90,7 +90,7 @@ def test_a_suite_leaves_a_slow_estimator_off_large_data_unless_it_is_named(run, 
 
 def test_a_class_missing_from_training_gets_probability_zero(run):
     frame = pd.DataFrame({"x": np.arange(31.0), "y": ["a"] * 10 + ["b"] * 10 + ["rare"] + ["z"] * 10})
-    results = run(data=frame, target="y", estimators="xgboost", mode="matched").results
+    results = run(data=frame, target="y", keep="x", estimators="xgboost", mode="matched").results
     assert set(results["status"]) == {"ok"}
     assert results["accuracy"].min() > 0.7
     assert results["log_loss"].max() > 36 / 16

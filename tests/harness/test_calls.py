@@ -32,7 +32,6 @@ def test_a_suite_file_sets_options_for_all_datasets_and_for_each(write, command,
         source = "shop.csv"
         name = "shop, later"
         test = "later.csv"
-        folds = 1
 
         [[data]]
         source = "titanic"

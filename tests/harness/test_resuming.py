@@ -40,7 +40,7 @@ def test_other_settings_supersede_but_do_not_erase(run, change):
 
 
 def test_changed_data_runs_again(run):
-    frame = pd.DataFrame({"x": range(20), "y": [0, 1] * 10})
+    frame = pd.DataFrame({"x": range(0, 40, 2), "y": [0, 1] * 10})
     first = started(run(data=frame, target="y"))
     assert started(run(data=frame.copy(), target="y")) == first
     frame.loc[3, "x"] = -1

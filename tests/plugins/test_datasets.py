@@ -3,13 +3,12 @@ from pathlib import Path
 import pytest
 
 import harness_plugins
-from harness.data.sources import Columns, load_tables
+from harness.data.sources import Entry, load_all
 from harness.registry import Registry
 
 
 def load(text):
-    [table] = load_tables([text], Registry(), Columns(), None)
-    return table
+    return load_all([Entry(text, {})], {}, {}, Registry(), seed=0)[0].table
 
 
 @pytest.mark.parametrize(

@@ -1,74 +1,130 @@
-"""Dates and times of day: reading them, and turning them into features that trees can use."""
+"""Dates, times of day and durations: reading them, and turning dates into features that trees can use."""
 
+import re
 import warnings
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-Order = Literal["day-first", "month-first"]
+from ...errors import UsageError
+from .typed import MOSTLY, PROBED_CELLS, Text, Typed
+
+Order = Literal["day-first", "month-first", "year-first"]
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_EITHER_ORDER = r"\d{1,2}[-/]\d{1,2}[-/](?:\d{4}|\d\d)|\d{1,2}\.\d{1,2}\.\d{4}|\d\d\.\d\d\.\d\d"
+_ANY_ORDER = r"\d{1,2}[-/]\d{1,2}[-/](?:\d{4}|\d\d)|\d{1,2}\.\d{1,2}\.\d{4}|\d\d\.\d\d\.\d\d"
 _DAY = "|".join(
     [
-        r"\d{4}(?:[-/.]\d{1,2}[-/.]\d{1,2}|年\d{1,2}月\d{1,2}日|-(?:0[1-9]|1[0-2]))",
-        _EITHER_ORDER,
-        rf"(?:\d{{1,2}}[- ])?{_MONTH}[- ](?:\d{{4}})|\d{{1,2}}[- ]{_MONTH}[- ]\d\d|{_MONTH} \d{{1,2}},? \d{{4}}",
+        r"\d{4}(?:[-/.]\d{1,2}[-/.]\d{1,2}|-(?:0[1-9]|1[0-2]))",
+        _ANY_ORDER,
+        rf"(?:\d{{1,2}}[- ])?{_MONTH}[- ]\d{{4}}|\d{{1,2}}[- ]{_MONTH}[- ]\d\d|{_MONTH} \d{{1,2}},? \d{{4}}",
     ]
 )
 _CLOCK = r"(?:[01]?\d|2[0-3])(?::[0-5]\d(?::[0-5]\d(?:\.\d+)?)?|\.[0-5]\d\.[0-5]\d)(?: ?[AaPp][Mm])?"
-_DATE = rf"(?:{_DAY})(?:[T ,]+{_CLOCK} ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
+_DATE = rf"(?:{_DAY})(?:[T ,]+{_CLOCK} ?(?:Z|UTC|GMT|[-+]\d\d?(?::?\d\d)?)?)?"
+_DURATION = r"(?:-?\d+ days? \+?)?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
+_MONTH_AND_YEAR = r"^(0[1-9]|1[0-2])[-/.]((?:19|20)\d\d)$"
+_RESPELLINGS = {
+    r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? ": "",
+    r" ?(?:GMT|UTC)([-+])": r" \1",  # the parser would turn the sign of GMT+1 around
+    r"^(\d{4})年(\d+)月(\d+)日": r"\1-\2-\3",
+    _MONTH_AND_YEAR: r"\2-\1",
+    **{rf"^(\d{{4}})[- ]?Q{quarter + 1}$": rf"\1-{3 * quarter + 1:02}" for quarter in range(4)},
+}
+_LAST_YEAR_OF_TWO_DIGITS = 2039
 _SECONDS_IN_A_DAY = 86_400
 
 
-def look_like_dates(cells: pd.Series) -> pd.Series:
-    return cells.str.fullmatch(_DATE)
+def begins_with_a_month(text: Text) -> bool:
+    """01.2024 would pass as a number too."""
+    return all(re.match(_MONTH_AND_YEAR, cell) for cell in text.cells[:PROBED_CELLS].drop_null()[:20].to_pylist())
 
 
-def look_like_clocks(cells: pd.Series) -> pd.Series:
-    return cells.str.fullmatch(_CLOCK)
+def as_dates(text: Text, order: Order | None) -> Typed | None:
+    """Each distinct cell is parsed once."""
+    probe = pd.Series(text.cells.drop_null()[:PROBED_CELLS], dtype="str")
+    if not probe.str.contains(r"\d[-/.:年Q ]").any():
+        return None
+    shapes = {"times": _CLOCK, "durations": _DURATION, "dates": _DATE}
+    shares = {kind: _respelled(probe).str.fullmatch(shape).mean() for kind, shape in shapes.items()}
+    if not (kinds := [kind for kind in shapes if shares[kind] > MOSTLY]):
+        return None
+    codes, levels = pd.factorize(pd.Series(text.cells, dtype="str"))
+    cells = _respelled(pd.Series(levels))
+    kind = max(kinds, key=lambda kind: cells.str.fullmatch(shapes[kind]).sum())
+    is_stray = ~cells.str.fullmatch(shapes[kind])
+    if not is_stray.any():
+        if kind == "dates":
+            values = _dates(cells, _order(text, cells, order))
+        else:
+            values = _clocks(cells) if kind == "times" else _durations(cells)
+        is_stray = values.isna()
+    if is_stray.any():
+        raise text.stray(kind, np.append(is_stray, False)[codes])
+    return Typed(pd.Series(values.array.take(codes, allow_fill=True)))
 
 
-def possible_orders(cells: pd.Series) -> tuple[list[Order], str]:
-    """In which orders the dates make sense, and one that they would read differently."""
-    doubtful = cells[cells.str.match(f"(?:{_EITHER_ORDER})")]
-    days = doubtful.str.replace(r"[T ,].*", "", regex=True).drop_duplicates()
+def _respelled(cells: pd.Series) -> pd.Series:
+    for written, meant in _RESPELLINGS.items():
+        cells = cells.str.replace(written, meant, regex=True)
+    return cells
+
+
+def _order(text: Text, cells: pd.Series, said: Order | None) -> Order:
+    days = cells[cells.str.match(f"(?:{_ANY_ORDER})")].str.replace(r"[T ,].*", "", regex=True).drop_duplicates()
     if days.empty:
-        return ["day-first"], ""
-    first, second = days.str.extract(r"(\d+)\D(\d+)").astype(int).to_numpy().T
-    orders: list[Order] = ["day-first"] if second.max() <= 12 else []
-    if first.max() <= 12 and "." not in days.iloc[0] and (first != second).any():  # dots always put the day first
-        orders.append("month-first")
-    return orders, str(days.iloc[np.argmax(first != second)])
-
-
-def read_dates(cells: pd.Series, order: Order) -> pd.Series:
-    """NaT for a day that does not exist. Each distinct day and each distinct time is parsed once."""
-    moments = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
-    if len(others := cells[moments.isna()]):
-        days = (
-            others.str.replace(rf"[T ,]+{_CLOCK}.*", "", regex=True)
-            .str.replace("[年月]", "-", regex=True)
-            .str.rstrip("日")
+        return "day-first"
+    first, second, third = days.str.extract(r"(\d+)\D(\d+)\D(\d+)").astype(int).to_numpy().T
+    may_begin_with_years = second.max() <= 12 and 1 <= third.min() <= third.max() <= 31
+    possible: dict[Order, bool] = {
+        "day-first": first.max() <= 31 and second.max() <= 12,
+        "month-first": first.max() <= 12 and "." not in days.iloc[0] and (first != second).any(),
+        # Most dates of two-digit years could be read so, but a table has fewer years than days.
+        "year-first": may_begin_with_years
+        and (said == "year-first" or first.max() > 31 or len(set(first)) < len(set(third))),
+    }
+    orders = [order for order, is_possible in possible.items() if is_possible]
+    if not orders:
+        raise UsageError(f"column {text.name!r} has dates in no one order of day and month. Mend it, or --drop it.")
+    if len(orders) > 1 and said not in orders:
+        raise UsageError(
+            f"column {text.name!r} has dates such as {days.iloc[np.argmax(first != second)]!r}, which can be read in "
+            f"more than one order. Say which with {' or '.join(f'--dates {order}' for order in orders)}."
         )
-        clocks = others.str.replace(rf"^(?:{_DAY})[T ,]*", "", regex=True)
-        year_first = days.str.match(r"\d{4}")
-        parsed = _parse(days, dayfirst=order == "day-first").mask(year_first, _parse(days[year_first], dayfirst=False))
-        moments[others.index] = parsed + read_clocks(clocks)
+    return said if said in orders else orders[0]
+
+
+def _dates(cells: pd.Series, order: Order) -> pd.Series:
+    """NaT for a day that does not exist."""
+    begins_with_year = cells.str.match(r"\d{4}")
+    moments = pd.to_datetime(cells.where(begins_with_year), format="ISO8601", utc=True, errors="coerce").dt.as_unit(
+        "us"
+    )
+    if len(others := cells[moments.isna()]):
+        days = others.str.replace(rf"[T ,]+{_CLOCK}.*", "", regex=True)
+        parsed = _parse(days, order).mask(begins_with_year, _parse(days[begins_with_year[days.index]], "year-first"))
+        is_last_century = ~days.str.contains(r"\d{4}") & (parsed.dt.year > _LAST_YEAR_OF_TWO_DIGITS)
+        parsed = parsed.mask(is_last_century, parsed - pd.DateOffset(years=100))
+        moments[others.index] = parsed + _clocks(others.str.replace(rf"^(?:{_DAY})[T ,]*", "", regex=True))
     return moments.dt.tz_localize(None)
 
 
-def read_clocks(cells: pd.Series) -> pd.Series:
+def _clocks(cells: pd.Series) -> pd.Series:
     """The time since midnight."""
     with_colons = cells.str.replace(r"^(\d+)\.(\d+)\.", r"\1:\2:", regex=True)
-    return _parse("2000-01-01 " + with_colons, dayfirst=False) - pd.Timestamp("2000-01-01", tz="UTC")
+    return _parse("2000-01-01 " + with_colons, "year-first") - pd.Timestamp("2000-01-01", tz="UTC")
 
 
-def _parse(cells: pd.Series, dayfirst: bool) -> pd.Series:
+def _durations(cells: pd.Series) -> pd.Series:
+    return pd.to_timedelta(cells.str.replace(r"^([^:]*:\d\d)$", r"\1:00", regex=True), errors="coerce")
+
+
+def _parse(cells: pd.Series, order: Order) -> pd.Series:
     codes, distinct = pd.factorize(cells)
+    first = {"dayfirst": order == "day-first", "yearfirst": order == "year-first"}
     with warnings.catch_warnings(action="ignore"):
-        parsed = pd.to_datetime(distinct, format="mixed", dayfirst=dayfirst, utc=True, errors="coerce").as_unit("us")
+        parsed = pd.to_datetime(distinct, format="mixed", utc=True, errors="coerce", **first).as_unit("us")
     return pd.Series(parsed[codes], cells.index)
 
 

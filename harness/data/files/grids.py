@@ -1,6 +1,7 @@
 """From rows of text to a Sheet: what is the table, and what only stands around it."""
 
 import array
+import datetime
 import itertools
 import statistics
 import tempfile
@@ -8,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -87,8 +89,8 @@ def _not_empty(numbered: Iterable[Numbered], empty: list[int]) -> Iterator[Numbe
 def _table_rows(
     numbered: Iterable[Numbered], header: Row | None, width: int, unit: str, odd_rows: dict[str, list[int]]
 ) -> Iterator[Numbered]:
-    """Rows of the table's width. One that says "total" counts as a sum only if no ordinary row follows it."""
-    totals: list[Numbered] = []
+    """Rows of the table's width. One that says "total" is a sum only at the end, and if none said so before."""
+    totals, ordinary, previous = list[Numbered](), set[str](), ""
     for number, row in numbered:
         first = row[0].strip()
         if len(row) != width:
@@ -108,11 +110,16 @@ def _table_rows(
             and [cell.strip() for cell in row[1 : len(header)]] == header[1:]
         ):
             odd_rows["the header again"].append(number)
-        elif first.rstrip(":").lower() in _TOTALS and len(totals) < 3:
+        elif first.endswith(" Total") and first == f"{previous} Total":  # as Excel writes them
+            odd_rows["subtotals"].append(number)
+        elif first.rstrip(":").lower() in _TOTALS and first not in ordinary and len(totals) < 3:
             totals.append((number, row))
         else:
-            yield from totals
-            totals.clear()
+            if totals:
+                yield from totals
+                ordinary.update(held[0].strip() for _, held in totals)
+                totals.clear()
+            previous = first
             yield number, row
     odd_rows["totals"] += [number for number, _ in totals]
 
@@ -140,3 +147,9 @@ def spool(names: list[str], numbered: Iterator[Numbered], unit: str, files: Exit
             return pd.Series(pa.concat_arrays([pa.array([], pa.large_string()), *parts]), dtype="str")
 
     return Sheet(names, len(numbers), read, lambda row: f"{unit} {numbers[row]:,}")
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, datetime.timedelta):
+        cell = cell.total_seconds()
+    return "" if cell is None else repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

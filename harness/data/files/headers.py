@@ -3,12 +3,14 @@
 import re
 import statistics
 from dataclasses import dataclass
+from itertools import takewhile
 
 from ..cells.missing import AMONG_NUMBERS
 from ..names import is_position, plain_name
 
 Row = list[str]
 
+_MAX_REMARK_ROWS = 2
 _NUMBER_OR_DATE = re.compile(r"\W{0,3}\d[\d\W]*([eET][\d\W]+Z?)?")
 
 
@@ -41,13 +43,27 @@ def find_layout(rows: list[Row], target: str | None) -> Layout:
     if header is None:
         first_data = next((at for at in full if (lead(rows[at]) > 0 if numeric else recurs(at))), full[0] + 1)
         above = [at for at in full if at < first_data]
-        if not above:
-            numbers_its_columns = rows[first_data] in ([str(n + base) for n in range(width)] for base in (0, 1))
-            return Layout(first_data, first_data + 1) if numbers_its_columns else Layout(None, first_data)
-        header = max(above[::-1], key=lambda at: len(set(rows[at]) - {""})) if numeric else above[0]
-    below = rows[header + 1] if header + 2 < len(rows) else []
-    has_units = lead(below) < 0 and not any(map(_NUMBER_OR_DATE.fullmatch, below)) and not recurs(header + 1)
-    return Layout(header, header + 1 + has_units)
+        if above:
+            header = max(above[::-1], key=lambda at: len(set(rows[at]) - {""})) if numeric else above[0]
+        elif _counts_up(rows[first_data]) and not any(map(_counts_up, rows[first_data + 1 : first_data + 4])):
+            header = first_data
+        else:
+            return Layout(None, first_data)
+
+    def is_remark(at: int) -> bool:
+        """Units, or a survey's questions."""
+        return lead(rows[at]) < 0 and not any(map(_NUMBER_OR_DATE.fullmatch, rows[at])) and not recurs(at)
+
+    remarks = takewhile(is_remark, range(header + 1, min(header + 1 + _MAX_REMARK_ROWS, len(rows) - 1)))
+    return Layout(header, header + 1 + len(list(remarks)))
+
+
+def _counts_up(row: Row) -> bool:
+    """As years do in a header, or the numbers that pandas gives to columns."""
+    numbers = [cell for cell in row if _NUMBER_OR_DATE.fullmatch(cell)]
+    if len(numbers) < 3 or not numbers[0].isdecimal():
+        return False
+    return numbers == [str(int(numbers[0]) + step) for step in range(len(numbers))]
 
 
 def _filled(row: Row) -> int:

@@ -20,9 +20,13 @@ class Sheet:
     categorical: frozenset[int] = frozenset()  # as the file itself declares
     default_target: str | None = None
     has_decimal_points: bool = False  # by its format, whatever it holds
+    has_semicolons: bool = False  # which go with decimal commas
+    date_order: str | None = None
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Sheet":
+        if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
+            frame = frame.reset_index()
         return cls(
             [str(name) for name in frame.columns], len(frame), lambda at: frame.iloc[:, at].reset_index(drop=True)
         )

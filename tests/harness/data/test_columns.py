@@ -28,6 +28,14 @@ def test_na_is_missing_among_numbers_and_a_level_among_words(load):
         (["25.461", "28.9", "30.814", "27.001", "26"], {"decimal": "comma"}, [25461, 28900, 30814, 27001, 26000]),
         (["1,234,567", "12,34,567", "1'000"], {}, [1234567, 1234567, 1000]),
         (["USD 1,200.50", "USD 3"], {}, [1200.5, 3]),
+        ([" $1,200.50 ", " $(4.50)", " $-   "], {}, [1200.5, -4.5, 0]),
+        (["36 m²", "2309 m²"], {}, [36, 2309]),
+        (["41 sq ft", "7 sq ft"], {}, [41, 7]),
+        (["1 month", "2 months"], {}, [1, 2]),
+        (["2309,-", "12,50"], {}, [2309, 12.5]),
+        (["$2309/mo", "$99/mo"], {}, [2309, 99]),
+        (["0 days 01:00:00", "2 days 00:00:01"], {}, [3600, 172_801]),
+        (["25:30", "3:00"], {}, [91_800, 10_800]),
         (["12%", "7.5 %"], {}, [12, 7.5]),
         (["$5", "7", "5-"], {}, [5, 7, -5]),
         (["18.30.00", "6:15 PM", "00:00"], {}, [66600, 65700, 0]),
@@ -57,14 +65,52 @@ def test_another_column_settles_a_decimal_mark(load):
         (column(*range(40), "about 5"), "holds numbers, but line 42 has 'about 5'.*--missing.*--categorical 'x'"),
         (column(*[cell for i in range(30) for cell in (i + 0.5, "unknown")]), "line 3 has 'unknown' \\(30 such"),
         (column("$5", "$6", "€7"), "line 4 has '€7'"),
-        (column("1,234.5", "1.234,5"), "holds numbers"),
+        (column("1,234.5", "1.234,5"), "some a decimal comma"),
+        (column("5%", "0.07", "12%"), "'0.07'. Its unit differs from that of '5%'"),
+        (column("23-12-30", "23-12-31", "24-01-01"), "--dates day-first or --dates year-first"),
+        ("x;y\n11.000;a\n4.500;b\n", "may mean 11.000 or 11000"),
         (column(*range(40), "10k"), "'10k'"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_what_is_ambiguous_names_the_column_the_cause_and_the_option(load, text, message):
     with pytest.raises(UsageError, match=message):
         load(text)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "meant"),
+    [
+        (["23-12-30", "24-01-01"], {"dates": "year-first"}, ["2023-12-30", "2024-01-01"]),
+        (["12.2019", "01.2020"], {}, ["2019-12-01", "2020-01-01"]),
+        (["1/15/76", "2/20/24"], {}, ["1976-01-15", "2024-02-20"]),
+        (["15-FEB-65", "01-MAR-05"], {}, ["1965-02-15", "2005-03-01"]),
+        (["2024/01/05 3:00:00 PM GMT+3", "2024/01/06 3:00:00 AM GMT-3"], {}, ["2024-01-05 12:00", "2024-01-06 06:00"]),
+        (["Monday, January 08, 2024", "Tue, 09 Jan 2024"], {}, ["2024-01-08", "2024-01-09"]),
+        (["2024Q1", "2024Q4"], {}, ["2024-01-01", "2024-10-01"]),
+    ],
+)
+def test_dates_as_programs_write_them(load, cells, options, meant):
+    assert list(pd.to_datetime(load(column(*cells), **options).numbers[:, 0], unit="D")) == list(pd.to_datetime(meant))
+
+
+def test_a_named_index_is_a_column_and_bytes_are_labels(load):
+    frame = pd.DataFrame({"region": ["n", "s", "s"], "hash": [b"a", b"\xff", b"a"], "y": [0, 1, 1]}).set_index("region")
+    assert load(frame).codes.T.tolist() == [[1, 2, 2], [1, 2, 1]]
+
+
+def test_copies_of_a_row_never_sit_on_both_sides(load):
+    frame = pd.DataFrame({"x": np.random.default_rng(0).random(60), "y": np.arange(60) % 2})
+    assert list(load(pd.concat([frame, frame])).groups) == [*range(60)] * 2
+    assert load(pd.concat([frame, frame]).round()).groups is None
+    assert load(frame[:40], test=frame[30:]).warnings == ["The test set has 10 rows that training has too."]
+    with pytest.raises(UsageError, match="also training rows"):
+        load(frame, test=frame[50:])
+
+
+def test_a_test_set_that_spells_its_categories_otherwise_stands_out(load):
+    table = load("c,y\nred,a\nblue,b\n", test=pd.DataFrame({"c": ["R", "B"], "y": ["a", "b"]}))
+    assert table.warnings == ["In 100% of the test set, c has a value that training lacks."]
 
 
 @pytest.mark.parametrize(("order", "months"), [("day-first", [2, 4]), ("month-first", [1, 3])])

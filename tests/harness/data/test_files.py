@@ -103,6 +103,10 @@ FORMS = {
     "hint for Excel": "sep=;\n" + saved(sep=";"),
     "two header rows": "X1,X2,X3,X4,X5,Y2\n" + CLEAN,
     "units row": HEADER + ",,EUR,points,,\n" + "".join(LINES),
+    "a survey's questions": HEADER
+    + "Where?,Which?,How much?,How well?,When?,Buy?\n"
+    + "q1,q2,q3,q4,q5,q6\n"
+    + "".join(LINES),
     "header again": CLEAN.replace(LINES[9], LINES[9] + HEADER),
     "empty rows": CLEAN.replace(LINES[9], LINES[9] + ",,,,,\n\n  \n") + ",,,,,\n",
     "empty columns": CLEAN.replace("\n", ",,\n"),
@@ -148,7 +152,9 @@ def test_a_table_of_words_alone_shows_whether_it_has_a_header(load, first_line):
     assert load(first_line + "red,big,a\nblue,small,b\n" * 6, target="last").rows == 12
 
 
-@pytest.mark.parametrize(("header", "target"), [("0,1,2", "last"), ("2019,2020,2021", "2021"), ("1.5,3,y", "y")])
+@pytest.mark.parametrize(
+    ("header", "target"), [("0,1,2", "last"), ("2019,2020,2021", "2021"), ("2019,2020,2021", "last"), ("1.5,3,y", "y")]
+)
 def test_a_header_may_hold_numbers(load, header, target):
     assert load(header + "\n" + "7,5,0\n8,3,1\n" * 6, target=target).rows == 12
 
@@ -194,7 +200,23 @@ def test_every_choice_is_reported(load, form, note):
 
 
 def test_a_category_called_total_is_a_row_like_any_other(load):
-    assert load("kind,x,y\n" + "Total,1,a\nPart,2,b\n" * 6).rows == 12
+    assert load("kind,x,y\n" + "Shell,1,a\nTotal,2,b\n" * 6).rows == 12
+
+
+def test_subtotals_are_left_out(load):
+    regions = "".join(f"{name},1,2\n{name},3,4\n{name} Total,4,6\n" for name in ("North", "South"))
+    assert list(load(f"region,x,y\n{regions}Grand Total,8,12\n").numbers[:, 0]) == [1, 3, 1, 3]
+
+
+def test_a_merged_cell_holds_for_all_its_rows(load):
+    frame = pd.DataFrame({"shop": ["a", "a", "b", "b"], "day": [1, 2, 1, 2], "y": [0, 1, 1, 0]})
+    frame.set_index(["shop", "day"]).to_excel(content := io.BytesIO(), startrow=1, startcol=1)
+    assert list(load(content.getvalue(), group="shop").groups) == [0, 0, 1, 1]
+
+
+def test_arff_says_the_order_of_its_dates(load):
+    text = '@relation r\n@attribute d date "MM/dd/yyyy"\n@attribute y {a,b}\n@data\n01/02/1970,a\n01/03/1970,b\n'
+    assert list(load(text).numbers[:, 0]) == [1, 2]
 
 
 def test_libsvm_stays_sparse_and_its_test_file_may_be_narrower(load, write):
