@@ -35,7 +35,7 @@ _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "squared_error": SQUARED_ERROR, "
 
 @estimator
 class MadeOfCART(Model):
-    """The limits on each tree. A subclass may make the other settings of `_planter` parameters too."""
+    """The limits on each tree. A subclass adds `criterion`, `max_features` and `ccp_alpha`, as parameters or fixed."""
 
     _random_cuts: ClassVar[bool] = False
 
@@ -67,9 +67,8 @@ class MadeOfCART(Model):
             limit(max(self.min_samples_split, 2 * self.min_samples_leaf)),
             self._random_cuts,
         )
-        return Planter(
-            source, rules, method, Limits(self.min_weight_fraction_leaf, self.min_impurity_decrease, self.ccp_alpha)
-        )
+        limits = Limits(self.min_weight_fraction_leaf, self.min_impurity_decrease, self.ccp_alpha)
+        return Planter(source, rules, method, limits)
 
 
 def _count_features(wanted: MaxFeatures, features: int) -> int:
@@ -107,9 +106,8 @@ class _CART(MadeOfCART):
         """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities` at each. Fits nothing."""
         planter, weights, seed = clone(self)._prepare(X, y, sample_weight)
         tree, root_impurity = planter.grow_unpruned(weights, None, seed)
-        alphas, removed = np.array(
-            [(0.0, 0.0), *((link.alpha, link.impurity) for link in pruning.weakest_links(tree))]
-        ).T
+        steps = [(link.alpha, link.impurity) for link in pruning.weakest_links(tree)]
+        alphas, removed = np.array([(0.0, 0.0), *steps]).T
         return Bunch(ccp_alphas=alphas, impurities=(root_impurity - removed.sum() + removed.cumsum()).clip(0))
 
     def get_depth(self) -> int:

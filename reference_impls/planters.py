@@ -69,11 +69,9 @@ class Planter:
 
     def _allocate(self) -> Growth:
         table, rows, rules = self._source.table, self._source.rows, self._rules
-        leaves, set_bytes = (
-            min(rules.max_leaves, 2 ** min(rules.max_depth, 32), rows),
-            self._source.levels.max() // 8 + 1,
-        )
-        nothing = np.empty(0)
+        leaves = min(rules.max_leaves, 2 ** min(rules.max_depth, 32), rows)
+        set_bytes = self._source.levels.max() // 8 + 1
+        nothing = np.empty(0)  # for what each tree sets anew
         return Growth(
             table=table,
             scratch=self._source.scratch(),

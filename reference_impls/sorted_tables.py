@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 
-from .binning import bin_for_lookup
+from .binning import BinnedTable, bin_for_lookup
 from .cuts import Cutter
 from .kernels import heap
 from .kernels.compiler import Array
@@ -13,7 +13,7 @@ from .kernels.fixed_point import round_weights
 from .kernels.impurity.grouping import TRIE_LEVELS
 from .kernels.impurity.layout import RUN, Groups, Items, Scratch, Table
 from .kernels.layout import SPLIT, UNLIMITED
-from .tables import Categories, Examples
+from .tables import Categories, Examples, Matrix
 from .threads import Team
 
 _LARGEST_SUM = 1e70  # a score multiplies four such numbers
@@ -87,27 +87,26 @@ def sort_table(
     binned = bin_for_lookup(matrix, found, categories, team)
     features = binned.features[np.argsort(binned.features["source"])]
 
-    entries = np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, np.uint32)
-    if scipy.sparse.issparse(matrix):
-        bins = binned.data.listed_cells[:-1] - features["first_cell"].astype(np.uint32)[matrix.indices]
-        by_feature = scipy.sparse.csr_array((bins, matrix.indices, matrix.indptr), matrix.shape).tocsc()
-        entries = by_feature.indptr.astype(np.int64), by_feature.indices.astype(np.uint32), by_feature.data
-    values = [
-        np.require(matrix, requirements=["C", "W"]) if keeps_values and matrix.dtype == kind else np.empty((0, 0), kind)
-        for kind in (np.float32, np.float64)
-    ]
-    class_stops = np.cumsum(np.bincount(y)) if classifies else np.empty(0, np.int64)
-    targets = np.empty(0) if classifies else np.ascontiguousarray(y[order])
     table = Table(
         binned.data,
         features,
         binned.cuts,
-        entries[0],
-        entries[1],
-        entries[2],
-        values[0],
-        values[1],
-        class_stops,
-        targets,
+        *_by_feature(matrix, binned, features),
+        single_values=_values(matrix, np.float32, keeps_values),
+        double_values=_values(matrix, np.float64, keeps_values),
+        class_stops=np.cumsum(np.bincount(y)) if classifies else np.empty(0, np.int64),
+        targets=np.empty(0) if classifies else np.ascontiguousarray(y[order]),
     )
     return SortedTable(table, order, categories.counts(len(features)))
+
+
+def _by_feature(matrix: Matrix, binned: BinnedTable, features: Array) -> tuple[Array, Array, Array]:
+    if not scipy.sparse.issparse(matrix):
+        return np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, np.uint32)
+    bins = binned.data.listed_cells[:-1] - features["first_cell"].astype(np.uint32)[matrix.indices]
+    entries = scipy.sparse.csr_array((bins, matrix.indices, matrix.indptr), matrix.shape).tocsc()
+    return entries.indptr.astype(np.int64), entries.indices.astype(np.uint32), entries.data
+
+
+def _values(matrix: Matrix, kind: type, wanted: bool) -> Array:
+    return np.require(matrix, requirements=["C", "W"]) if wanted and matrix.dtype == kind else np.empty((0, 0), kind)

@@ -94,8 +94,8 @@ class Ensemble:
     def tree(self, index: int) -> Tree:
         if not -len(self.roots) <= index < len(self.roots):
             raise IndexError(f"There is no tree {index}: the model has {len(self.roots)}, counted from 0.")
-        index %= len(self.roots)
-        own, sets = (slice(*[*starts[index : index + 2], None][:2]) for starts in (self.roots, self.set_origins))
+        own = slice(self.roots[index], self.roots[index] + self.sizes[index])
+        sets = slice(self.set_origins[index], np.append(self.set_origins[1:], len(self.left_sets))[index])
         return Tree(self.nodes[own], self.values[own], self.left_sets[sets], int(self.depths[index]))
 
     def importances(self, by: Literal["gain", "splits"], tree_weights: Array | None = None) -> Array:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 import pyarrow
 import scipy.sparse
@@ -26,11 +25,12 @@ from .files.formats import open_table
 from .files.sheets import Sheet
 from .options import ABOUT_OWN_TABLES, DataOptions
 from .own_tables import as_dataset
+from .ready_datasets import recast, with_test
 from .table import Table
 
 Source: TypeAlias = str | Path | pd.DataFrame | Dataset | DatasetSpec
 
-_ABOUT_COLUMNS = ABOUT_OWN_TABLES - {"positive", "test"}
+_ABOUT_COLUMNS = ABOUT_OWN_TABLES - {"positive", "test", "encoding"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class Entry:
 class Loaded:
     table: Table
     options: DataOptions
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.table.content_hash, self.options.folds, self.options.repeats, self.options.metric
 
 
 def load_all(
@@ -67,8 +71,7 @@ def load_all(
                         table = with_copies_apart(table)
                 if options.test is not None:  # a run's folds are for its other datasets
                     options = options.model_copy(update={"folds": 1, "repeats": 1})
-                twin = loaded.get(table.name)
-                if twin and (twin.table.content_hash, twin.options.folds) != (table.content_hash, options.folds):
+                if table.name in loaded and loaded[table.name].identity != Loaded(table, options).identity:
                     table = dataclasses.replace(table, name=f"{table.name} ({len(loaded) + 1})")
                 loaded[table.name] = Loaded(table, options)
     return list(loaded.values())
@@ -169,48 +172,9 @@ def _dataset(opened: Sheet | Dataset, options: DataOptions, files: ExitStack) ->
     if isinstance(opened, Sheet) or isinstance(test, Sheet):
         raise UsageError("the test set must have the same form as the training set.")
     if test is not None:
-        opened = _with_test(opened, test)
+        opened = with_test(opened, test)
     if not about_columns or (about_columns == ["--target"] and scipy.sparse.issparse(opened.X)):
         return opened
     if not isinstance(opened.X, pd.DataFrame):
         raise UsageError(f"it has no named columns, so {listing(about_columns)} can't apply.")
-    return _recast(opened, options)
-
-
-def _recast(dataset: Dataset, options: DataOptions) -> Dataset:
-    """A ready dataset whose columns the user gives other roles. What the user leaves alone stays as it was."""
-    name = str(getattr(dataset.y, "name", None) or "target")
-    frame = dataset.X.assign(**{name: pd.Series(dataset.y).array})
-    keep = [str(column) for column in frame.columns]
-    sheet = dataclasses.replace(Sheet.of_frame(frame), notes=list(dataset.notes), default_target=name)
-    own = as_dataset(sheet, options.model_copy(update={"keep": keep}))
-    changes: dict[str, Any] = {
-        field.name: value for field in dataclasses.fields(own) if (value := getattr(own, field.name)) is not None
-    }
-    is_same_target = own.y.name == name
-    splits = None if options.group or options.time else dataset.splits
-    changes |= {"task": dataset.task if is_same_target else None, "splits": splits}
-    return dataclasses.replace(dataset, **changes)
-
-
-def _with_test(training: Dataset, test: Dataset) -> Dataset:
-    parts = [training.X, test.X]
-    if all(map(scipy.sparse.issparse, parts)):  # a LibSVM file is only as wide as its highest feature
-        width = max(part.shape[1] for part in parts)
-        X = scipy.sparse.vstack(
-            [
-                scipy.sparse.hstack([part, scipy.sparse.csr_array((part.shape[0], width - part.shape[1]))])
-                for part in parts
-            ]
-        )
-    elif np.shape(training.X)[1:] != np.shape(test.X)[1:] or list(getattr(test.X, "columns", [])) != list(
-        getattr(training.X, "columns", [])
-    ):
-        raise UsageError("the test set must have the same columns as the training set.")
-    else:
-        X = pd.concat(parts, ignore_index=True) if isinstance(training.X, pd.DataFrame) else np.vstack(parts)
-    vectors: dict[str, Any] = {}
-    for field in ("y", "weights", "groups", "times"):
-        own = [pd.Series(values) for dataset in (training, test) if (values := getattr(dataset, field)) is not None]
-        vectors[field] = pd.concat(own, ignore_index=True) if own else None
-    return dataclasses.replace(training, X=X, **vectors, splits=[[np.arange(len(training.y), X.shape[0])]])
+    return recast(opened, options)

@@ -51,21 +51,40 @@ def _fetching(kind: str, number: Any) -> Iterator[Any]:
 
 def _as_dataset(source: Any, target: str | None, task: Any = None, splits: Any = None) -> harness.Dataset:
     """Without the columns that OpenML marks as identifiers or as to be ignored."""
-    import pandas as pd
-
-    table = source.get_data(include_row_id=False, include_ignore_attribute=False)[0]
+    is_sparse = source.format.lower() == "sparse_arff" and source.parquet_file is None
+    table, _, is_nominal, names = _sparse_data(source) if is_sparse else source.get_data()
     notes = [f"From OpenML; licence: {source.licence or 'not stated'}."]
-    if target not in table.columns:
-        target = table.columns[-1]
+    if target not in names:
+        target = names[-1]
         notes.append(f"OpenML names no single target, so the last column, {target}, was taken; --target chooses.")
-    X, y = table.drop(columns=target), table[target]
-    if isinstance(y.dtype, pd.SparseDtype):
-        y = y.sparse.to_dense()
-    if all(isinstance(dtype, pd.SparseDtype) for dtype in X.dtypes):
-        X = X.sparse.to_coo()
-    if task is None and y.dtype.kind in "iuf":  # OpenML declares classes as nominal
-        task = "regression"
+    position = names.index(target)
+    if is_sparse:
+        X, y = table[:, [at for at in range(len(names)) if at != position]], table[:, position].toarray()
+    else:
+        X, y = table.drop(columns=target), table[target]
+    if task is None and y.dtype.kind in "iuf" and len(set(y)) > 2:
+        task = "multiclass" if is_nominal[position] else "regression"
     return harness.Dataset(X, y, task, notes, splits=splits, name=source.name)
+
+
+def _sparse_data(source: Any) -> tuple[Any, None, list[bool], list[str]]:
+    """What `get_data` would give, but that it fails on sparse files under pandas 3. Nominal values are their codes."""
+    import arff
+    import numpy as np
+    import scipy.sparse
+
+    with Path(source.data_file).open(encoding="utf-8") as file:
+        content = arff.load(file, encode_nominal=True, return_type=arff.COO)
+    (values, rows, columns), attributes = content["data"], content["attributes"]
+    matrix = scipy.sparse.csc_array((np.array(values, float), (rows, columns)), (max(rows) + 1, len(attributes)))
+    unwanted = [source.row_id_attribute, *(source.ignore_attribute or [])]
+    kept = [at for at, (name, _) in enumerate(attributes) if name not in unwanted]
+    return (
+        matrix[:, kept],
+        None,
+        [isinstance(attributes[at][1], list) for at in kept],
+        [attributes[at][0] for at in kept],
+    )
 
 
 def dataset(id: Any = None) -> harness.Dataset:

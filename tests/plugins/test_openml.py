@@ -24,6 +24,8 @@ TABLE = pd.DataFrame(
 ATTRIBUTES = {"serial": "numeric", "size": "numeric", "shop": "{0,1,2,3}", "class": "{1,2}"}
 ARFF = "@relation shops\n" + "".join(f"@attribute {name} {kind}\n" for name, kind in ATTRIBUTES.items())
 ARFF += "@data\n" + TABLE.to_csv(index=False, header=False, na_rep="?")
+SPARSE = "@relation words\n@attribute a numeric\n@attribute b numeric\n@attribute class {0,1,2}\n@data\n"
+SPARSE += "{0 1.5,2 1}\n{1 2,2 2}\n{1 1}\n" * 10
 # Two repeats of two folds, uneven so that no other splitter could give them.
 TESTED = {(0, 0): ROW < 13, (0, 1): ROW >= 13, (1, 0): ROW % 5 == 0, (1, 1): ROW % 5 > 0}
 SPLITS = "@relation splits\n@attribute type {TRAIN,TEST}\n"
@@ -67,6 +69,9 @@ def replies(site):
         "data/1": description(1),
         "data/2": description(2, url=f"{site}/gone", parquet_url=f"{site}/datasets/2.pq"),
         "data/3": description(3, md5_checksum="0" * 32),
+        "data/9": description(
+            9, format="Sparse_ARFF", url=f"{site}/words.arff", md5_checksum=hashlib.md5(SPARSE.encode()).hexdigest()
+        ),
         "data/features/1": xml("data_features", features),
         "task/7": xml("task", inputs, task_id=7, task_type_id=1, task_type="Supervised Classification"),
         **{
@@ -82,6 +87,7 @@ def replies(site):
         },
         "/api/v1/xml/data/6": (503, "<html><body>Service Unavailable<hr></body></html>"),
         "/shops.arff": (200, ARFF),
+        "/words.arff": (200, SPARSE),
         "/splits": (200, SPLITS),
         "/datasets?location=": (200, '<LocationConstraint xmlns="http://s3.amazonaws.com/doc/2006-03-01/"/>'),
         "/datasets/2.pq": (200, TABLE.to_parquet()),
@@ -128,6 +134,11 @@ def test_arff_and_parquet_give_one_table_without_the_row_id(server, run, capsys)
     assert (from_arff.numeric_names, from_arff.categorical_names) == (["size"], ["shop"])
     assert from_parquet.content_hash == from_arff.content_hash
     assert "Downloading dataset 1 from OpenML" in capsys.readouterr().err
+
+
+def test_a_sparse_dataset_keeps_its_classes(server, run):
+    [words] = run(data="openml:9").plan.datasets
+    assert (words.features, list(words.class_counts.values())) == (2, [10, 10, 10])
 
 
 def test_a_task_brings_its_own_splits(server, run):

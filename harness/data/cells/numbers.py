@@ -82,7 +82,7 @@ def as_written_numbers(text: Text, decimal: Decimal | None) -> Typed | Labels:
     if not marks:
         # A few strays are slips or marks for missing. Several that keep coming back are labels.
         strays = distinct.counts[~is_number]
-        has_labels = np.sum(strays > 2) > 2 and strays.sum() > len(codes) / 20
+        has_labels = np.sum(strays > 2) > 2 and strays.sum() > distinct.counts.sum() / 20
         if has_labels or distinct.share(is_number & (written.is_bare_or_money | has_the_unit)) <= MOSTLY:
             return _labels(text, distinct, is_number & has_the_unit, distinct.share(is_number) >= _PARTLY)
         raise _not_all_alike(text, distinct, written, has_the_unit)

@@ -2,7 +2,8 @@
 
 import zipfile
 import zlib
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -23,17 +24,10 @@ from .text import open_text
 _UNREADABLE = (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, pyarrow.ArrowException)
 
 
-def open_table(path: Path, options: DataOptions, files: ExitStack) -> Sheet | Dataset:
-    """LibSVM has no named columns, and comes as a finished Dataset. `files` keeps what a Sheet reads from open."""
+@contextmanager
+def _explaining() -> Iterator[None]:
     try:
-        file = packing.unpacked(path, files)
-        magic = file.read(4)
-        file.seek(0)
-        if magic == b"PAR1":
-            return _parquet(file)
-        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            return _workbook(file, options, files)
-        return open_text(file, options, files)
+        yield
     except UsageError:
         raise
     except UnicodeError as error:
@@ -44,11 +38,25 @@ def open_table(path: Path, options: DataOptions, files: ExitStack) -> Sheet | Da
         raise UsageError(f"it can't be read. {describe(error)}") from error
 
 
+@_explaining()
+def open_table(path: Path, options: DataOptions, files: ExitStack) -> Sheet | Dataset:
+    """LibSVM has no named columns, and comes as a finished Dataset. `files` keeps what a Sheet reads from open."""
+    file = packing.unpacked(path, files)
+    magic = file.read(4)
+    file.seek(0)
+    if magic == b"PAR1":
+        return _parquet(file)
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return _workbook(file, options, files)
+    return open_text(file, options, files)
+
+
 def _parquet(file: IO[bytes]) -> Sheet:
     table = pyarrow.parquet.ParquetFile(file)
     names = table.schema_arrow.names
     limits.check_shape(table.metadata.num_rows, len(names))
 
+    @_explaining()
     def read(position: int) -> pd.Series:
         return table.read([names[position]], use_pandas_metadata=False).column(0).to_pandas(date_as_object=False)
 

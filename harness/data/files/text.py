@@ -72,13 +72,11 @@ def _dialect(head: list[str], separator: str | None) -> dict[str, Any]:
 
     sample = "".join(head[: max(_SAMPLE_BYTES // len(head[-1]), 2)])[: 2 * _SAMPLE_BYTES]
     separators = [separator] if separator else [",", ";", "\t", "|", " ", ":", "^", "~", "\x01"]
-    dialect = clevercsv.Detector().detect(sample, delimiters=separators) or clevercsv.dialect.SimpleDialect(
-        ",", '"', ""
-    )
+    dialect = clevercsv.Detector().detect(sample, delimiters=separators)
     return {
-        "delimiter": separator or dialect.delimiter or ",",
-        "quotechar": dialect.quotechar or '"',
-        "escapechar": "\\" if dialect.escapechar == "\\" else None,
+        "delimiter": separator or (dialect and dialect.delimiter) or ",",
+        "quotechar": (dialect and dialect.quotechar) or '"',
+        "escapechar": "\\" if dialect and dialect.escapechar == "\\" else None,
     }
 
 

@@ -130,7 +130,7 @@ def test_the_order_of_dates_can_be_said(load, order, months):
         (["02134", "10001", "94110"], 3, "begin with a zero"),
         ([f"ca. {n}.5" for n in range(30)], 30, "read as categories"),
         ([f"Ø{n}.5" for n in range(30)], 30, "read as categories"),
-        ([*range(30), *"ABC" * 4], 33, "mixes numbers with other text"),
+        ([*range(30), *"ABC" * 3, *[""] * 300], 33, "mixes numbers with other text"),
     ],
     ids=str,
 )

@@ -243,6 +243,7 @@ def test_options_overrule_what_would_be_found(load):
         ("x,y\n" + '1,"a\n' + "2,b\n" * 30, "line 2 can't be read"),
         (gzip.compress(CLEAN.encode())[:-30], "can't be read"),
         (FRAME.to_parquet()[:-9], "can't be read"),
+        (FRAME.to_parquet()[:9] + bytes(200) + FRAME.to_parquet()[209:], "can't be read"),
         (workbook()[:-99], "can't be read"),
         (zipped(**{"a.csv": CLEAN, "b.csv": CLEAN}), "2 files, not one: a.csv, b.csv"),
         (arff() + "1,2\n", "not valid ARFF"),
