@@ -54,7 +54,7 @@ def _as_dataset(source: Any, target: str | None, task: Any = None, splits: Any =
     is_sparse = source.format.lower() == "sparse_arff" and source.parquet_file is None
     table, _, is_nominal, names = _sparse_data(source) if is_sparse else source.get_data()
     notes = [f"From OpenML; licence: {source.licence or 'not stated'}."]
-    if target not in names:
+    if target is None or target not in names:
         target = names[-1]
         notes.append(f"OpenML names no single target, so the last column, {target}, was taken; --target chooses.")
     position = names.index(target)

@@ -41,10 +41,7 @@ def as_sheet(numbered: Iterable[Numbered], unit: str, options: DataOptions, file
     limits.check_shape(0, width)
     layout = _layout(head, options)
     header = None if layout.header is None else head[layout.header][1]
-    names = header or []
-    if len(names) == width - 1 and any(row[width - 1 :] > [""] for _, row in head[layout.first_data :]):
-        names = ["", *names]  # R writes no name over its row names
-    names = [name or f"column {at + 1}" for at, name in enumerate(names + [""] * (width - len(names)))]
+    names = _names(header or [], [row for _, row in head[layout.first_data :]], width)
     if len(names) < 2:
         raise UsageError(
             f"it has one column, which begins {head[0][1][0][:60]!r}. If it has more, name the --separator."
@@ -65,6 +62,15 @@ def as_sheet(numbered: Iterable[Numbered], unit: str, options: DataOptions, file
         elif numbers:
             notes.append(f"Left out {count(len(numbers), 'row')}: {reason} {where}.")
     return replace(sheet, notes=notes)
+
+
+def _names(header: Row, body: list[Row], width: int) -> list[str]:
+    ends_in_values = any("".join(row[width - 1 :]) for row in body)
+    if len(header) == width - 1 and ends_in_values and len({row[0] for row in body}) == len(body):
+        header = ["", *header]  # R writes no name over its row names
+    while len(header) > width and not header[-1]:
+        header = header[:-1]
+    return [name or f"column {at + 1}" for at, name in enumerate(header + [""] * (width - len(header)))]
 
 
 def _layout(head: list[Numbered], options: DataOptions) -> Layout:

@@ -100,12 +100,8 @@ def write_shares(runs: Array, weight: float, shares: Array) -> None:
 def _open(work: Growth, index: int) -> None:
     """Make a node a leaf. If it has a split, divide its rows and queue it."""
     span, fitted, values, own = work.spans[index], work.nodes[index], work.values[index], work.scratch.node
-    rows, rules, criterion, progress = (
-        work.rows[span.start : span.stop],
-        work.rules,
-        work.method.criterion,
-        work.progress[0],
-    )
+    rules, criterion, progress = work.rules, work.method.criterion, work.progress[0]
+    rows = work.rows[span.start : span.stop]
     for i in range(len(rows)):
         own.weights[i] = work.weights[rows[i]]
     runs, lowest_target, spread = items.load(work.table, rows, own, work.scratch.places)

@@ -203,6 +203,11 @@ def test_a_category_called_total_is_a_row_like_any_other(load):
     assert load("kind,x,y\n" + "Shell,1,a\nTotal,2,b\n" * 6).rows == 12
 
 
+def test_a_header_of_another_length_keeps_its_names_in_place(load):
+    assert load("x,y\n" + "1,a,5\n2,b,6\n" * 6).columns == ["x", "column 3"]
+    assert load("x,y,,\n" + "1,a\n2,b\n" * 6).notes == []
+
+
 def test_subtotals_are_left_out(load):
     regions = "".join(f"{name},1,2\n{name},3,4\n{name} Total,4,6\n" for name in ("North", "South"))
     assert list(load(f"region,x,y\n{regions}Grand Total,8,12\n").numbers[:, 0]) == [1, 3, 1, 3]
