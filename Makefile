@@ -2,18 +2,28 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test bench
+LIGHT_TESTS = tests/harness/data tests/harness/test_resuming.py tests/harness/test_api.py tests/plugins/test_openml.py
+
+.PHONY: run test test-engine test-harness bench
 
 # For instance: make run ARGS="-d churn.csv --target Churn"
 run: .venv/runtime
 	$(BIN)/python -m harness run $(ARGS)
 
+# Two cores share the checks that keep to one each. Tests that measure, or fit with OpenMP, then have the machine alone.
 test: .venv/development
+	@$(MAKE) --no-print-directory --jobs=2 test-engine test-harness
+	$(BIN)/pytest --ignore=tests/reference_impls $(addprefix --ignore=,$(LIGHT_TESTS)) $(ARGS)
+
+test-engine: .venv/development
+	$(BIN)/pytest -q tests/reference_impls $(ARGS)
+
+test-harness: .venv/development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -q $(LIGHT_TESTS) $(ARGS)
 
 bench: .venv/development
 	@$(INSTALL) '.[bench]'

@@ -62,7 +62,8 @@ def test_each_mishap_costs_one_trial_and_says_why(run, plugin):
     outcome = run(estimators=list(MISHAPS), plugins=file, folds=1, timeout=2, memory_limit="200M")
     results = outcome.results.set_index("estimator")
     assert results["status"].to_dict() == {name: status for name, (_, status, _) in MISHAPS.items()}
-    assert [name for name, (_, _, reason) in MISHAPS.items() if reason not in results.loc[name, "message"]] == []
+    messages = results["message"]
+    assert {name: messages[name] for name, (_, _, reason) in MISHAPS.items() if reason not in messages[name]} == {}
     assert all("plugin.py" in trial.details for trial in list(outcome.trials.values())[:2])
 
 
