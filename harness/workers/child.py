@@ -50,7 +50,7 @@ class Child:
         process = psutil.Process(self._pid)
         allowed = process.memory_info().rss + limits.memory_bytes
         with contextlib.suppress(BrokenPipeError):
-            os.write(self._start, allowed.to_bytes(8))
+            os.write(self._start, allowed.to_bytes(8) + limits.memory_bytes.to_bytes(8))
         phase, others = trial.LOADING, 0
         deadline, next_scan = time.monotonic() + limits.seconds, time.monotonic() + _SCAN_SECONDS
         while True:
@@ -110,9 +110,9 @@ def _live(channels: Channels, loaded: dict[Bundle, Factory], start: int, phases:
         processes.volunteer_for_oom_killer()
         channels.main.close()
         faulthandler.enable()
-        me, resident = os.getpid(), psutil.Process().memory_info().rss
-        if allowed := int.from_bytes(os.read(start, 8)):
-            outcome = _attempt(channels.jobs, loaded, phases, allowed, allowed - resident)
+        me, order = os.getpid(), os.read(start, 16)
+        if order:
+            outcome = _attempt(channels.jobs, loaded, phases, int.from_bytes(order[:8]), int.from_bytes(order[8:]))
             if os.getpid() == me:  # not a stray fork of the estimator's
                 channels.outcomes.put(outcome)
                 sys.stdout.flush()
