@@ -1,8 +1,15 @@
+# Any current Python will do here. It only installs uv, which then finds or downloads the one in .python-version.
 PYTHON ?= python3
+UV ?= .uv/bin/uv
 BIN = .venv/bin
-INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PINNED_PYTHON := $(shell cat .python-version)
+ENVIRONMENT = .venv/python-$(PINNED_PYTHON)
+INSTALL = $(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable
 
-.PHONY: run test compile lint bench
+# uv installs no bytecode, so with this set every new process would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test compile lint bench pins
 
 # For instance: make run ARGS="-d churn.csv --target Churn"
 run: .venv/runtime
@@ -31,16 +38,26 @@ bench: .venv/development
 	@$(INSTALL) '.[bench]'
 	$(BIN)/pytest tests/benchmarks --benchmark-only --benchmark-columns=min,median,max,rounds $(ARGS)
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed: try make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+# Pin the latest release of each library that the others allow.
+pins: $(ENVIRONMENT)
+	$(UV) pip compile --quiet --python $(BIN)/python --upgrade --all-extras --no-annotate \
+		--custom-compile-command "make pins" --output-file constraints.txt pyproject.toml
 
-.venv/runtime: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing into .venv. This takes a minute or two, once."
+# From inside this folder, pyenv's python3 would insist on the version in .python-version.
+.uv/bin/uv:
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.uv"
+	.uv/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+
+$(ENVIRONMENT): | $(filter .uv/%,$(UV))
+	$(UV) venv --quiet --clear --seed --python $(PINNED_PYTHON) .venv
+	@touch $@
+
+.venv/runtime: pyproject.toml constraints.txt $(ENVIRONMENT) | $(filter .uv/%,$(UV))
+	@echo "Installing into .venv, with Python $(PINNED_PYTHON)."
 	@$(INSTALL) .
 	@touch $@
 
-.venv/development: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing into .venv, with the development tools. This takes a minute or two, once."
+.venv/development: pyproject.toml constraints.txt $(ENVIRONMENT) | $(filter .uv/%,$(UV))
+	@echo "Installing into .venv, with Python $(PINNED_PYTHON) and the development tools."
 	@$(INSTALL) '.[cluster,cuda,dev]'
 	@touch .venv/runtime $@

@@ -97,7 +97,7 @@ def _carry_out(plan: Plan, site: Site, call: Call, screen: Screen) -> Results:
         try:
             with Progress(screen, pending, may_draw=not call.in_process) as progress:
                 run_trials(site, plan, pending, save, progress)
-        except (KeyboardInterrupt, UsageError):
+        except KeyboardInterrupt, UsageError:
             _publish(store.folder)
             raise
         return _publish(store.folder)

@@ -44,6 +44,8 @@ def make_contender(
 ) -> Contender | str:
     """Or the reason why it can't take part."""
     spec = registry.estimator(request.name)
+    if spec.unavailable:
+        return spec.unavailable
     if strays := set(spec.tasks or ()) - set(TASKS):
         raise unknown(f"task of {spec.name}:", min(strays), TASKS)
     if spec.tasks and task not in spec.tasks:
@@ -63,7 +65,7 @@ def make_contender(
         try:
             parameters = resolve(spec, factory, given, settings.mode, settings.threads, settings.seed)
             parameters = on_device(parameters, spec, settings.device)
-            return Setup(parameters, spec.handles_with(parameters.keywords))
+            return Setup(parameters, spec.handles_with(parameters.keywords).for_task(task))
         except UsageError:
             raise
         except Exception as error:

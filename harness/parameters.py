@@ -1,6 +1,7 @@
 """From a mode and the user's parameters to the keywords that an estimator is built with."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,7 +24,7 @@ class Resolved:
     seed_name: str
     last_free_round: int | None = None  # a model with more rounds ran out of them before it had stopped improving
 
-    def for_split(self, index: int) -> "Resolved":
+    def for_split(self, index: int) -> Resolved:
         """With one seed throughout, its luck would be the same on every split, and pass for a real difference."""
         if not isinstance(seed := self.keywords.get(self.seed_name), int) or index == 0:
             return self
@@ -33,7 +34,8 @@ class Resolved:
 def keywords_of(factory: Callable[..., Any]) -> tuple[list[str], bool]:
     """The keywords that a callable names, and whether it takes others too."""
     try:
-        parameters = inspect.signature(factory).parameters.values()
+        # An annotation may name a type that is imported only for type checking.
+        parameters = inspect.signature(factory, annotation_format=Format.FORWARDREF).parameters.values()
     except ValueError:  # compiled, with no signature to read
         return [], True
     named = [p.name for p in parameters if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)]

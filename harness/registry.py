@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pluggy
 
@@ -16,8 +16,6 @@ from . import hooks, import_paths
 from .errors import UsageError, describe, unknown
 from .plugin_files import PluginFile
 from .specs import Comparison, DatasetSpec, EstimatorSpec, MetricSpec, Study, Suite
-
-Value = TypeVar("Value", EstimatorSpec, DatasetSpec, MetricSpec, Suite, Study, Comparison)
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Plugin:
 
 
 @dataclass
-class Shelf(Generic[Value]):
+class Shelf[Value: (EstimatorSpec, DatasetSpec, MetricSpec, Suite, Study, Comparison)]:
     """The registered values of one kind."""
 
     kind: str

@@ -27,7 +27,7 @@ class Request:
         shown = {key: _show(value) for key, value in self.params.items()} | lists
         return f"{self.name}[{','.join(f'{key}={value}' for key, value in shown.items())}]" if shown else self.name
 
-    def grid_points(self) -> Iterator["Request"]:
+    def grid_points(self) -> Iterator[Request]:
         for point in itertools.product(*self.grid.values()):
             yield Request(self.name, self.params | dict(zip(self.grid, point, strict=True)))
 
@@ -76,7 +76,7 @@ def _split(whole: str, text: str) -> list[str]:
 def _value(text: str) -> Any:
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return text
 
 

@@ -17,8 +17,8 @@ from .records import Settings, TrialRecord
 from .scoring import Answers
 from .workers.client import Attendant
 
-Save = Callable[[TrialRecord, Answers | None], None]
-Attempts = Generator[tuple[Trial, Outcome], None, None]
+type Save = Callable[[TrialRecord, Answers | None], None]
+Attempts = Generator[tuple[Trial, Outcome]]
 
 
 class Observer(Protocol):

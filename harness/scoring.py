@@ -15,7 +15,7 @@ from .parameters import keywords_of
 from .specs import MetricSpec, Task
 from .workers.messages import Failure
 
-Scores = dict[str, float | None]  # None stands for a metric that is not defined on these rows, or is infinite
+type Scores = dict[str, float | None]  # None stands for a metric that is not defined on these rows, or is infinite
 
 
 def loss_of(task: Task) -> str:

@@ -27,6 +27,12 @@ class Handles:
     sparse: bool = False  # otherwise the matrix is made dense
     missing_categories: bool = False  # an unseen level then comes as missing, not as one more level
     max_categories: int | None = None  # the rarest levels are pooled to stay within it
+    multiclass_categories: bool = True  # otherwise they are one-hot coded where there are more than two classes
+
+    def for_task(self, task: Task) -> Handles:
+        if task == "multiclass" and not self.multiclass_categories:
+            return Handles(missing=self.missing, sparse=self.sparse)
+        return self
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Range:
             raise UsageError(f"{self} must rise from low to high, and on a log scale from above 0.")
 
 
-SearchSpace = Mapping[str, Range | Sequence[Any]]
+type SearchSpace = Mapping[str, Range | Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,7 @@ class EstimatorSpec:
     # Imports or compiles, once a run and outside the timing. If it has the keyword `functions`, it gets those of the
     # parameters that are callable.
     preload: Callable[..., object] | None = None
+    unavailable: str | None = None  # why it can't run in this installation, with the remedy; it is then skipped
     tasks: Sequence[Task] | None = None  # if it suits only some; it is skipped on the others
     search_space: SearchSpace | None = None  # for the `tuned` mode
     inspect: Callable[[Any], Fitted] | None = None  # gets the fitted model, outside the timing
@@ -153,7 +160,7 @@ class Finding:
 
     quantity: str
     subject: str
-    interval: "Interval"
+    interval: Interval
     _: KW_ONLY
     at_least: float = -math.inf
     at_most: float = math.inf
@@ -169,7 +176,7 @@ class Study:
 
     name: str
     claim: str
-    conduct: Callable[["Lab"], Iterable[Finding]]
+    conduct: Callable[[Lab], Iterable[Finding]]
     description: str = ""  # how it is tested
 
 
@@ -189,3 +196,5 @@ class Comparison:
 
     name: str
     compare: Callable[[], Agreement]
+    _: KW_ONLY
+    unavailable: str | None = None  # as in EstimatorSpec

@@ -27,7 +27,7 @@ DEFAULT_BUDGET, MAX_CANDIDATES = "30", 100_000
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
 
 # Yields points of a space, and is sent each one's loss: None if it has none.
-Proposals = Generator[Parameters, float | None, None]
+Proposals = Generator[Parameters, float | None]
 
 
 def parse_budget(text: str) -> Budget:

@@ -12,8 +12,13 @@ def verify(registry: Registry, screen: Screen) -> bool:
     screen.say("Largest difference from the counterpart, in raw score unless stated. The first fit may compile.")
     table = Table("comparison", "training", "fresh", "limit", "", box=None, pad_edge=False)
     notes: dict[str, None] = {}
-    mismatches = 0
+    mismatches = skips = 0
     for name, comparison in registry.comparisons.values.items():
+        if comparison.unavailable:
+            table.add_row(plain(name), "", "", "", plain("skipped", "yellow"))
+            notes[f"Skipped: {comparison.unavailable}."] = None
+            skips += 1
+            continue
         try:
             agreement = comparison.compare()
         except Exception as error:
@@ -29,5 +34,7 @@ def verify(registry: Registry, screen: Screen) -> bool:
     screen.console.print(table)
     for note in filter(None, notes):
         screen.say(note, "dim")
-    screen.say(f"{table.row_count - mismatches} of {table.row_count} agree.")
+    compared = table.row_count - skips
+    skipped = f"; {skips} more skipped" if skips else ""
+    screen.say(f"{compared - mismatches} of {compared} agree{skipped}.")
     return mismatches == 0

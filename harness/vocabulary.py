@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-Parameters = Mapping[str, Any]
+type Parameters = Mapping[str, Any]
 
 NAMES = (
     "n_estimators",

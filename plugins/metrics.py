@@ -9,7 +9,7 @@ from typing import Any
 
 import harness
 
-Array = Any
+type Array = Any
 _SMALLEST_PROBABILITY = 2.0**-52
 
 

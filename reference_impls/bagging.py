@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from .kernels.compiler import Array
 from .sampling import sample_features
 from .threads import Team
-
-Member = TypeVar("Member")
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Bags:
         features = sample_features(self.features, self.feature_fraction, random)
         return Bag(counts, weights, features, int(random.integers(2**31)))
 
-    def fit(self, fit_member: Callable[[Bag], Member], team: Team) -> Iterator[Member]:
+    def fit[Member](self, fit_member: Callable[[Bag], Member], team: Team) -> Iterator[Member]:
         return team.each(lambda index: fit_member(self.draw(index)), len(self.seeds))
 
     def out_of_bag(self, predict: Callable[[int, Array], Array], outputs: int) -> Array:

@@ -4,7 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Literal, dataclass_transform
 
 import numpy as np
 import pandas as pd
@@ -20,11 +20,9 @@ from .parameters import constraints_of
 from .tables import Categories, Examples, Matrix, in_memory
 from .trees import Ensemble
 
-Class = TypeVar("Class", bound=type[Any])
-
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def estimator(cls: Class) -> Class:
+def estimator[Class: type[Any]](cls: Class) -> Class:
     """Write the constructor that scikit-learn asks for, from the class's annotated defaults."""
     dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
     cls._parameter_constraints = {field.name: constraints_of(field) for field in dataclasses.fields(cls)}

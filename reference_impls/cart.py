@@ -28,7 +28,7 @@ from .threads import Team, count_threads
 
 ClassCriterion = Literal["gini", "entropy"]
 NumberCriterion = Literal["squared_error", "absolute_error"]
-MaxFeatures = int | float | str | None
+type MaxFeatures = int | float | str | None
 
 _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "squared_error": SQUARED_ERROR, "absolute_error": ABSOLUTE_ERROR}
 

@@ -29,7 +29,7 @@ class CategoricalColumn:
 
 
 # Returns the numbers for the training rows, and those for each level in all other rows. Both may have several columns.
-CategoryEncoder = Callable[[CategoricalColumn], tuple[Array, Array]]
+type CategoryEncoder = Callable[[CategoricalColumn], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,8 @@ class _Bagging(Bagged):
     def _raw_scores(self, X: Any) -> Array:
         if "estimators_" not in vars(self):
             return super()._raw_scores(X)
-        X, members = self._as_given(X, training=False), map(_Member, self.estimators_, self.estimators_features_)
+        X = self._as_given(X, training=False)
+        members = map(_Member, self.estimators_, self.estimators_features_, strict=True)
         return np.asarray(sum(self._ask(member, X, None) for member in members) / len(self.estimators_))
 
     def _trees(self) -> Ensemble:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 import scipy.sparse
@@ -13,8 +13,6 @@ from .kernels.compiler import Array
 from .kernels.layout import UNLIMITED
 from .tables import Categories, Matrix
 from .threads import Team
-
-Result = TypeVar("Result")
 
 # Quantiles come from a sample of this many rows, or of this many rows for each bin if that is more.
 SAMPLE_ROWS = 200_000
@@ -63,7 +61,7 @@ class Cutter:
     def find(self, matrix: Matrix, weights: Array | None, categories: Categories, team: Team) -> list[FeatureCuts]:
         return with_a_bin_for_each_category(self.over_sample(self.cut, matrix, weights, team), categories)
 
-    def over_sample(
+    def over_sample[Result](
         self, function: Callable[[Array, Array], Result], matrix: Matrix, weights: Array | None, team: Team
     ) -> list[Result]:
         """Apply `function` to each feature's sorted values and their weights."""
@@ -122,7 +120,7 @@ def with_a_bin_for_each_category(found: list[FeatureCuts], categories: Categorie
     return found
 
 
-def over_columns(
+def over_columns[Result](
     function: Callable[[Column], Result], matrix: Matrix, sample: Array | slice, with_rows: bool, team: Team
 ) -> list[Result]:
     """Sort each column of the sampled rows, a few at a time, and apply `function` to it."""

@@ -27,26 +27,22 @@ class NotOnDevice(NotImplementedError, ValueError):
 
 
 def has_card() -> bool:
-    return importlib.util.find_spec("numba_cuda") is not None and _is_available()
+    return importlib.util.find_spec("numba_cuda_mlir") is not None and _is_available()
 
 
 def _is_available() -> bool:
-    from numba import cuda
+    from .cuda.kernels.compiler import cuda
 
     return bool(cuda.is_available())
 
 
 def check_options(options: Mapping[str, Any]) -> None:
     for name, value in options.items():
-        is_refused = (
-            (name in _FIXED and value != _FIXED[name])
-            or (name == "max_bins" and (value is None or value > MAX_BINS))
-            or (name, value) == ("softmax_hessian", "error")
-        )
-        if is_refused:
+        has_too_many_bins = name == "max_bins" and (value is None or value > MAX_BINS)
+        if has_too_many_bins or (name in _FIXED and value != _FIXED[name]):
             raise NotOnDevice(f"{name}={getattr(value, '__name__', value)!r}")
     if not has_card():
-        is_installed = importlib.util.find_spec("numba_cuda") is not None
+        is_installed = importlib.util.find_spec("numba_cuda_mlir") is not None
         lacking = "an NVIDIA GPU with its driver" if is_installed else "gbdt-harness's extra [cuda], and an NVIDIA GPU"
         raise RuntimeError(f"device='cuda' needs {lacking}.")
 

@@ -62,7 +62,7 @@ class Model:
     gradients: Array
 
     @classmethod
-    def starting_at(cls, initial_scores: Array, body: int, tail: int) -> "Model":
+    def starting_at(cls, initial_scores: Array, body: int, tail: int) -> Model:
         scores = np.repeat(initial_scores[:, np.newaxis], tail, axis=1)
         return cls(body, scores, np.empty((len(scores), tail, 2), np.float32))
 

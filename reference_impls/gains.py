@@ -10,7 +10,7 @@ from numba.core.errors import NumbaError
 from .kernels.compiler import Array, address_of, inlined, routine
 from .kernels.objective import Scan, Sums
 
-SplitGain = Callable[[Sums, Sums, Sums, float], float]  # of left, right, parent and reg_lambda
+type SplitGain = Callable[[Sums, Sums, Sums, float], float]  # of left, right, parent and reg_lambda
 
 # By content, so that a worker finds the function that was compiled before it was forked. The scans must stay alive.
 _SCANS: dict[tuple[Any, bytes], tuple[Any, int]] = {}

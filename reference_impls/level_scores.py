@@ -23,7 +23,7 @@ _MIN_ADDITIONS_PER_CELL = 64
 # The sums of this many thresholds fit the second-level cache many times over.
 _TILE_PLACES = 2048
 
-Tile = tuple[int, int, int, int, int, int, int]  # see TILE
+type Tile = tuple[int, int, int, int, int, int, int]  # see TILE
 
 
 class TableScorer:

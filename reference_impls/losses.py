@@ -32,7 +32,7 @@ class Loss(ABC):
         """Values for regression; a row of class probabilities for each row of data for classification."""
         return np.asarray(scores[0])
 
-    def for_round(self, y: Array, scores: Array, weights: Array | None) -> "Loss":
+    def for_round(self, y: Array, scores: Array, weights: Array | None) -> Loss:
         """The loss to descend in the coming round."""
         return self
 
@@ -133,8 +133,15 @@ class Softmax(Loss):
     hessian: SoftmaxHessian
 
     @property
-    def hessian_factor(self) -> float:
-        return 2.0 if self.hessian == "doubled" else self.classes / (self.classes - 1)
+    def hessian_factors(self) -> tuple[float, float]:
+        """What multiplies p(1 − p), and what multiplies |p − y|."""
+        match self.hessian:
+            case "error":
+                return 0.0, 1.0
+            case "doubled":
+                return 2.0, 0.0
+            case "friedman":
+                return self.classes / (self.classes - 1), 0.0
 
     def initial_scores(self, y: Array, weights: Array | None) -> Array:
         log_priors = _log_priors(y, weights, self.classes)
@@ -142,9 +149,7 @@ class Softmax(Loss):
 
     def fill_gradients(self, y: Array, scores: Array, out: Array, start: int, stop: int) -> None:
         work = np.empty((self.classes + 2, kernels.TILE_ROWS), np.float32)
-        kernels.softmax(y[start:stop], scores, start, self.hessian_factor, work, out.reshape(len(out), -1))
-        if self.hessian == "error":
-            out[:, start:stop, 1] = np.maximum(np.abs(out[:, start:stop, 0]), kernels.MIN_HESSIAN)
+        kernels.softmax(y[start:stop], scores, start, self.hessian_factors, work, out.reshape(len(out), -1))
 
     def row_losses(self, y: Array, scores: Array) -> Array:
         shifted = scores - scores.max(axis=0)

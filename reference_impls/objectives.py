@@ -10,7 +10,7 @@ from .kernels.compiler import Array
 from .kernels.gradients import MIN_HESSIAN
 from .losses import Loss
 
-Derivatives = Callable[[Array, Array], tuple[Any, Any]]
+type Derivatives = Callable[[Array, Array], tuple[Any, Any]]
 
 _VALUES_PER_BLOCK = 32_768  # NumPy's temporaries then stay in the cache
 

@@ -2,7 +2,7 @@
 
 from dataclasses import Field
 from numbers import Integral, Real
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
 
@@ -10,14 +10,12 @@ from .kernels.impurity.layout import Method
 from .kernels.layout import UNLIMITED, Rules
 from .objectives import Objective
 
-Settings = TypeVar("Settings", Rules, Method)
-
 
 def limit(value: int | None) -> int:
     return UNLIMITED if value is None else min(int(value), UNLIMITED)
 
 
-def for_kernels(settings: Settings) -> Settings:
+def for_kernels[Settings: (Rules, Method)](settings: Settings) -> Settings:
     """Give each field its declared type: an integer in place of a float would compile every kernel again."""
     kinds = type(settings).__annotations__.values()
     return type(settings)(*(kind(value) for kind, value in zip(kinds, settings, strict=True)))
@@ -44,10 +42,8 @@ _CONSTRAINTS: dict[str, list[Any]] = {
     **dict.fromkeys(("cat_smooth", "cat_l2", "model_size_reg", "random_strength"), _NOT_NEGATIVE),
     **dict.fromkeys(("subsample", "colsample", "colsample_bylevel", "colsample_bynode", "other_rate", "alpha"), _SHARE),
     **{name: [Interval(Real, 0, 1, closed="left")] for name in ("top_rate", "max_conflict_rate")},
-    **{
-        name: [_whole_from(1)]
-        for name in ("max_cat_to_onehot", "max_cat_threshold", "min_data_per_group", "subsample_freq")
-    },
+    "max_cat_to_onehot": [_whole_from(1), None],
+    **{name: [_whole_from(1)] for name in ("max_cat_threshold", "min_data_per_group", "subsample_freq")},
     **{name: [_whole_from(1)] for name in ("top_k", "permutation_count", "leaf_estimation_iterations")},
     "max_ctr_complexity": [_whole_from(1), None],
     "one_hot_max_size": [Interval(Integral, 0, 2, closed="both")],

@@ -24,7 +24,7 @@ _MIN_OUTPUTS_TO_ADD_BY_ROW = 8
 _SMALL_TILE_ROWS, _LARGE_TILE_BYTES, _MAX_TILE_ROWS = 64, 256 << 10, 1024
 
 
-def translate(ensemble: "Ensemble") -> Program:
+def translate(ensemble: Ensemble) -> Program:
     # A model that was mapped from a file is read-only, for which the kernels would compile anew.
     nodes, values, set_origins = (
         np.require(part, requirements=["C", "W"]) for part in (ensemble.nodes, ensemble.values, ensemble.set_origins)

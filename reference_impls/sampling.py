@@ -10,7 +10,7 @@ from .kernels.compiler import Array
 from .objectives import by_row
 
 # From the rows' gradients and hessians, weights included, to a factor for each row's weight: 0 leaves it out.
-SamplingFunction = Callable[[Array, Array, np.random.Generator], Array]
+type SamplingFunction = Callable[[Array, Array, np.random.Generator], Array]
 
 
 @runtime_checkable

@@ -41,7 +41,7 @@ class SymmetricTrees:
     permutations: int
     ordered_boosting: bool
 
-    def start(self, material: Material) -> "SymmetricFitter":
+    def start(self, material: Material) -> SymmetricFitter:
         return SymmetricFitter(self, material)
 
 

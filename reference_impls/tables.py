@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from .kernels.binning import DenseValues, SparseValues
 from .kernels.compiler import Array
 
-Matrix = Any  # a contiguous float32 or float64 array, or a CSR array with sorted indices
+type Matrix = Any  # a contiguous float32 or float64 array, or a CSR array with sorted indices
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from .kernels.target_statistics import BORDERS, PRIORS, bin_statistics
 from .lookups import Lookup, keys_of
 
 Kind = Literal["ordered", "greedy", "smoothed", "holdout"]
-Projection = tuple[int, ...]
+type Projection = tuple[int, ...]
 
 _CACHE_BYTES = 128 << 20
 

@@ -6,14 +6,12 @@ OpenMP layer kills forked children, and its other layer aborts when two threads 
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from joblib import cpu_count
 
 from .kernels import board
-
-Result = TypeVar("Result")
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -39,7 +37,7 @@ class Team:
         self.board[board.LEADER] = board.DISMISSING
         self._helpers.shutdown(cancel_futures=True)
 
-    def share(self, function: Callable[[int, int], Result], count: int, min_share: int) -> list[Result]:
+    def share[Result](self, function: Callable[[int, int], Result], count: int, min_share: int) -> list[Result]:
         """Call `function(start, stop)` on equal shares of `range(count)`, none smaller than `min_share`."""
         if (shares := min(self.size, count // min_share)) < 2:
             return [function(0, count)]
@@ -48,11 +46,11 @@ class Team:
         pending = [self._helpers.submit(function, *pair) for pair in bounds[1:]]
         return [function(*bounds[0]), *(future.result() for future in pending)]
 
-    def each(self, function: Callable[[int], Result], count: int) -> Iterator[Result]:
+    def each[Result](self, function: Callable[[int], Result], count: int) -> Iterator[Result]:
         """The results for every index, in order. The caller only collects them, so one more helper works."""
         return (self._helpers.map if min(self.size, count) > 1 else map)(function, range(count))
 
-    def lead(self, members: int, leading: Callable[..., Result], *arguments: object) -> Result:
+    def lead[Result](self, members: int, leading: Callable[..., Result], *arguments: object) -> Result:
         """Call a kernel that posts jobs on the board, with that many threads in all to do them."""
         if self.board[board.MEMBERS] != members:
             self._dismiss()

@@ -32,7 +32,7 @@ class _XGBoost(Booster):
     grow_policy: Literal["depthwise", "lossguide"] = "depthwise"
     colsample_bylevel: float = 1.0
     colsample_bynode: float = 1.0
-    max_cat_to_onehot: int = 4
+    max_cat_to_onehot: int | None = None
     max_cat_threshold: int = 64
     skip_zeros: bool = True
     device: Literal["cpu", "cuda"] = "cpu"
@@ -71,7 +71,7 @@ class _XGBoost(Booster):
 class XGBoostClassifier(_XGBoost, BoostedClassifier):
     """XGBoost for two classes (log-loss) or more (softmax, one tree for each class in a round)."""
 
-    softmax_hessian: SoftmaxHessian = "doubled"
+    softmax_hessian: SoftmaxHessian = "error"
 
     def _choose_loss(self) -> Loss:
         return cross_entropy(len(self.classes_), self.softmax_hessian)

@@ -43,7 +43,7 @@ def check(rows: int, features: int, settings: dict[str, Any]) -> bool:
 
 
 def best_seconds(function: Callable[[], object]) -> float:
-    from numba import cuda
+    from reference_impls.cuda.kernels.compiler import cuda
 
     def once() -> float:
         start = time.perf_counter()

@@ -15,6 +15,8 @@ from harness_plugins.metrics import harness_metrics
 
 # Numba reads this on import. With 0, the tests of the GPU path run on a real card.
 os.environ.setdefault("NUMBA_ENABLE_CUDASIM", "1")
+# The processes that tests start treat a deprecation as pytest does.
+os.environ["PYTHONWARNINGS"] = "error::DeprecationWarning,error::PendingDeprecationWarning,error::FutureWarning"
 
 SUCCESS = {"status": "ok", "n_train": 800, "n_test": 200, "peak_memory_mib": 50}
 SUCCESS |= {"fit_seconds": 1, "fit_cpu_seconds": 1, "predict_seconds": 0.1, "pace_seconds": 1e-4}

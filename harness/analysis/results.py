@@ -25,7 +25,7 @@ class Results:
     trials: Mapping[str, TrialRecord] = field(repr=False)
 
     @classmethod
-    def read(cls, folder: str | Path) -> "Results":
+    def read(cls, folder: str | Path) -> Results:
         store = Store(Path(folder))
         plan, stored = store.read_plan(), store.read_trials()
         return cls(

@@ -63,7 +63,7 @@ def local_cluster(workers: int, threads: int = 1, *, restarts: bool = False) -> 
         yield client
 
 
-def _stop(workers: list["subprocess.Popen[bytes]"]) -> None:
+def _stop(workers: list[subprocess.Popen[bytes]]) -> None:
     """Their scheduler has closed, and has told them to."""
     from ..workers.processes import kill_group
 

@@ -35,7 +35,7 @@ _HOW_TO_ANSWER = {
     "multiclass": "predict_proba must return a column for each of the labels 0..K-1, adding up to 1 in each row.",
 }
 
-Check = Callable[[], None]
+type Check = Callable[[], None]
 
 
 def checks_of(subject: Subject) -> Iterator[tuple[str, Check]]:

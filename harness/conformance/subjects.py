@@ -44,7 +44,7 @@ class Attempt:
         missed = np.mean(self.prediction.argmax(axis=1) != self.truth)
         return float(1 - missed / (1 - np.bincount(self.truth).max() / len(self.truth)))
 
-    def is_like(self, other: "Attempt") -> bool:
+    def is_like(self, other: Attempt) -> bool:
         return bool(np.allclose(self.prediction, other.prediction, rtol=1e-6, atol=1e-7))
 
 

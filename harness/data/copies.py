@@ -27,7 +27,7 @@ def with_copies_apart(table: Table) -> Table:
         if seen.mean() > _NEARLY_ALL:
             raise UsageError("the test rows are also training rows. Take them out of the training set.")
         if seen.mean() > _WORTH_MENTIONING:
-            table.warnings.append(f"The test set has {count(seen.sum(), 'row')} that training has too.")
+            table.warnings.append(f"The test set has {count(int(seen.sum()), 'row')} that training has too.")
     elif copies > _WORTH_MENTIONING * table.rows:
         table.notes.append(f"Kept each of {count(copies, 'repeated row')} on the same side as the row that it repeats.")
         return dataclasses.replace(table, groups=originals)

@@ -37,7 +37,7 @@ class Encoder:
     moves: dict[int, Move]
     fillings: Array  # what stands in for a missing number of each column; NaN if it stays missing
     is_empty: Array  # such a column becomes constant, even where missing values are welcome
-    codings: list["_Coding"]
+    codings: list[_Coding]
 
     def apply(self, numbers: Any, codes: Array) -> Any:
         """Writes into `numbers`."""
@@ -169,7 +169,7 @@ class _Coding:
     is_pooled: bool
     has_last: bool = True
 
-    def with_unseen_as_missing(self) -> "_Coding":
+    def with_unseen_as_missing(self) -> _Coding:
         if self.is_pooled:
             return self
         return _Coding(np.where(self.new_codes < self.levels, self.new_codes, -1), self.levels, False, False)

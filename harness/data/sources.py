@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import pandas as pd
 import pyarrow
@@ -28,10 +28,9 @@ from .own_tables import as_dataset
 from .ready_datasets import recast, with_test
 from .table import Table
 
-Source: TypeAlias = str | Path | pd.DataFrame | Dataset | DatasetSpec
+type Source = str | Path | pd.DataFrame | Dataset | DatasetSpec
 
-Value = TypeVar("Value")
-_Opened: TypeAlias = tuple[str, str | None, Sheet | Dataset]  # with its name, and the text that names its source
+type _Opened = tuple[str, str | None, Sheet | Dataset]  # with its name, and the text that names its source
 
 _ABOUT_COLUMNS = ABOUT_OWN_TABLES - {"positive", "test", "encoding"}
 
@@ -81,7 +80,7 @@ def load_all(
     return list(loaded.values())
 
 
-def _released(value: Value) -> Value:
+def _released[Value](value: Value) -> Value:
     """After a step that is done with Arrow's memory, which would hold on to as much as the table takes."""
     pyarrow.default_memory_pool().release_unused()
     return value
@@ -90,7 +89,7 @@ def _released(value: Value) -> Value:
 def is_file(source: object) -> bool:
     try:
         return isinstance(source, str | Path) and Path(source).is_file()
-    except (OSError, ValueError):  # too long for a path
+    except OSError, ValueError:  # too long for a path
         return False
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..errors import UsageError
 from ..specs import Dataset, Task
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from ..statistics.means import Interval
 
@@ -55,7 +55,7 @@ class Grid:
     kind: Literal["leaderboard", "figures", "matrix", "prose"] = "figures"
     highlighted: int = 0  # this many rows at the top
 
-    def only(self, columns: Sequence[str]) -> "Grid":
+    def only(self, columns: Sequence[str]) -> Grid:
         places = [at for at, name in enumerate(self.columns) if name in columns]
         rows = [[row[at] for at in places] for row in self.rows]
         return Grid(self.title, [self.columns[at] for at in places], rows, self.note, self.kind, self.highlighted)
@@ -117,7 +117,7 @@ class Figures:
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
     anchor: str = ""
     is_folded: bool = False
     subject: str = ""  # goes into the names of the files that its parts are exported to
@@ -131,7 +131,7 @@ class Section:
                 yield from ((subject, part) for part in (block.figures if isinstance(block, Figures) else [block]))
 
 
-Block: TypeAlias = Text | Code | Link | Grid | Figures | Section
+type Block = Text | Code | Link | Grid | Figures | Section
 
 
 def section(title: str, blocks: Sequence[Block], anchor: str = "", is_folded: bool = False) -> list[Block]:

@@ -3,15 +3,13 @@
 from rich.table import Table
 
 from ..registry import Registry
+from ..specs import DatasetSpec, EstimatorSpec, MetricSpec, Study, Suite
 from .screen import Screen, plain
 
 
 def print_listing(registry: Registry, kind: str | None) -> None:
     shelves = (registry.estimators, registry.datasets, registry.metrics, registry.suites, registry.studies)
-    sections = {
-        shelf.plural: [(name, getattr(value, "claim", value.description)) for name, value in shelf.values.items()]
-        for shelf in shelves
-    }
+    sections = {shelf.plural: [(name, _described(value)) for name, value in shelf.values.items()] for shelf in shelves}
     sections["plugins"] = [
         (
             plugin.name,
@@ -29,3 +27,11 @@ def print_listing(registry: Registry, kind: str | None) -> None:
         if not kind:
             screen.say(title.capitalize(), "bold")
         screen.console.print(table)
+
+
+def _described(value: EstimatorSpec | DatasetSpec | MetricSpec | Suite | Study) -> str:
+    if isinstance(value, Study):
+        return value.claim
+    if isinstance(value, EstimatorSpec) and value.unavailable:
+        return f"{value.description} (skipped here: {value.unavailable})"
+    return value.description

@@ -24,14 +24,14 @@ class Interval:
     low: float
     high: float
 
-    def exp(self) -> "Interval":
+    def exp(self) -> Interval:
         with np.errstate(over="ignore"):
             return Interval(*np.exp([self.value, self.low, self.high]).tolist())
 
-    def within(self, lowest: float, highest: float) -> "Interval":
+    def within(self, lowest: float, highest: float) -> Interval:
         return Interval(self.value, max(self.low, lowest), min(self.high, highest))  # NaN, as the first, stays
 
-    def scaled(self, factor: float) -> "Interval":
+    def scaled(self, factor: float) -> Interval:
         ends = sorted([self.low * factor, self.high * factor])
         return Interval(self.value * factor, *ends)
 

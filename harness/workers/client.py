@@ -72,7 +72,7 @@ class Worker:
             while not connection.poll(_WAIT_SECONDS):
                 self._attendant.on_wait()
             outcome: Success | Failure = connection.recv() or self._outcomes.take()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             outcome = Failure("failed", f"The worker's parent process {processes.describe_exit(self._stop())}")
         return self._with_output(outcome) if isinstance(outcome, Failure) else outcome
 
@@ -112,7 +112,7 @@ class Worker:
             if not connection.poll(patience):
                 return Failure("timeout", f"Stopped after {patience:g} s while loading")
             load: Loaded | Failure = connection.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             load = Failure("failed", f"The worker {processes.describe_exit(self._stop())} while loading")
         return self._with_output(load) if isinstance(load, Failure) else load
 

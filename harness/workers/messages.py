@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from ..plugin_files import PluginFile, load_all
 from ..specs import Device, Fitted
 
-Factory = Callable[..., Any]
+type Factory = Callable[..., Any]
 Status = Literal["ok", "failed", "timeout", "out_of_memory", "skipped"]
 
 

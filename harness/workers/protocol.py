@@ -48,7 +48,7 @@ def checked(returned: Any, model: Any, rows: int, classes: int) -> Any:
     method = "predict_proba" if classes else "predict"
     try:
         prediction = np.array(returned, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise BadPrediction(f"{method} returned a {type(returned).__name__} that is not all numbers") from None
     if not classes and prediction.shape == (rows, 1):
         prediction = prediction[:, 0]

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import harness
 
-Validation = tuple[Any, ...] | None  # X and y, and their weights if there are any
-OnRound = Callable[[], object] | None
+type Validation = tuple[Any, ...] | None  # X and y, and their weights if there are any
+type OnRound = Callable[[], object] | None
 
 
 class Adapter(ABC):

@@ -1,5 +1,6 @@
 """The official CatBoost."""
 
+import importlib.util
 import inspect
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ _ALIASES = {
     "colsample_bylevel": "rsm",
     "objective": "loss_function",
 }
+NEWEST_PYTHON = (3, 14)  # that CatBoost is built for; pyproject.toml and .python-version say the same
 _DEFAULT_DEPTH, _DEFAULT_L2 = 6, 3
 # Naming any of these makes CatBoost give up its automatic learning rate for a flat 0.03.
 _RATE_SPOILERS = ("l2_leaf_reg", "leaf_estimation_iterations", "leaf_estimation_method")
@@ -81,6 +83,16 @@ class _RoundLog:
     def write(self, text: str) -> None:
         if text.partition(":\t")[0].isdigit():
             self._on_round()
+
+
+def why_unavailable() -> str | None:
+    """None if CatBoost is installed."""
+    if importlib.util.find_spec("catboost"):
+        return None
+    if sys.version_info[:2] <= NEWEST_PYTHON:
+        return "CatBoost is not installed; add it with `pip install catboost`"
+    here, newest = (f"{major}.{minor}" for major, minor in (sys.version_info[:2], NEWEST_PYTHON))
+    return f"CatBoost has no build for Python {here}; install under Python {newest}, as `make run` does in a clone"
 
 
 def _preload() -> None:
@@ -161,6 +173,7 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
             handles=harness.Handles(categories=True, missing=True, sparse=True),
             vocabulary=vocabulary,
             preload=_preload,
+            unavailable=why_unavailable(),
             cuda={"task_type": "GPU"},
             search_space=search_spaces.CATBOOST,
         )

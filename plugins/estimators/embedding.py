@@ -10,7 +10,7 @@ class BeforeLinearModel:
         # Each tree adds a 1 to every row, so the penalty must grow with the trees to stay as strong.
         penalty = embedding.n_estimators / 10
         self.embedding = embedding
-        self.model = LogisticRegression(C=1 / penalty, max_iter=1000) if classifies else Ridge(penalty)
+        self.model = LogisticRegression(alpha=penalty, max_iter=1000) if classifies else Ridge(penalty)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.model.fit(self.embedding.fit_transform(X), y, sample_weight=sample_weight)

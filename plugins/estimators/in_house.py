@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import harness
 
-from . import search_spaces
+from . import scikit_learn_trees, search_spaces
 from .adapter import Validation, same_names
 from .own_cluster import WORKERS, OwnCluster, check_cluster
 from .scikit_style import EMBEDDING, Algorithm, grower_of, parameters_of
@@ -19,9 +19,9 @@ _NEWTON = same_names("reg_lambda", "reg_alpha", "min_child_weight")
 _TREE = same_names("max_depth", "max_leaves", "max_bins", "min_samples_leaf", "n_jobs", "random_state")
 _FOREST = _TREE | same_names("n_estimators", "subsample", "colsample")
 
-# A keyword of this plugin. By default, the counterparts of scikit-learn's trees get one-hot columns as those do.
+# A keyword of this plugin. By default, the counterparts of scikit-learn's trees get categories where those do.
 _NATIVE_CATEGORIES = "native_categories"
-
+_SCIKIT_LEARN_NAMES = {"CART": "DecisionTree", "RandomForest": "RandomForest", "ExtraTrees": "ExtraTrees"}
 
 # For each algorithm, the estimator that it reimplements and the space that both search.
 _PEERS = {
@@ -91,6 +91,8 @@ def _handles(algorithm: str, categories_by_default: bool, settings: Mapping[str,
     if settings.get("device") == "cuda":  # a bin is a byte there, and symmetric trees have no target statistics
         categories = algorithm != "CatBoost" and settings.get(_NATIVE_CATEGORIES, True)
         return harness.Handles(categories=categories, missing=True, max_categories=255)
+    if algorithm in _SCIKIT_LEARN_NAMES and _NATIVE_CATEGORIES not in settings:
+        return scikit_learn_trees.handles_of(_SCIKIT_LEARN_NAMES[algorithm], settings)
     categories = bool(settings.get(_NATIVE_CATEGORIES, categories_by_default or settings.get("category_encoder")))
     return harness.Handles(categories=categories, missing=True, sparse=True)
 

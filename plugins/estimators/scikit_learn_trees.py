@@ -1,6 +1,7 @@
 """scikit-learn's decision tree, and its forests, bagging and AdaBoost."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from .adapter import same_names
 from .scikit_style import EMBEDDING, Algorithm, grower_of, parameters_of, preload_scikit_learn, scikit_learn_class
 
 _TREE = "DecisionTree"
+_TAKE_CATEGORIES = (_TREE, "RandomForest", "ExtraTrees")
 _SEARCH_SPACES = {
     _TREE: search_spaces.CART,
     "RandomForest": search_spaces.FOREST,
@@ -22,8 +24,22 @@ _SEARCH_SPACES = {
 
 
 def _build(algorithm: Algorithm, classifies: bool, /, **parameters: Any) -> Any:
-    depth = {"max_depth": 1 if classifies else 3} if algorithm.name == "AdaBoost" else {}
-    return algorithm.build(classifies, depth | parameters)
+    if algorithm.name == "AdaBoost":
+        parameters.setdefault("max_depth", 1 if classifies else 3)
+    if algorithm.name in _TAKE_CATEGORIES:
+        parameters.setdefault("categorical_features", "from_dtype")
+    return algorithm.build(classifies, parameters)
+
+
+def handles_of(algorithm: str, settings: Mapping[str, Any]) -> harness.Handles:
+    """A search for the best split takes up to 255 levels and two classes. Random splits take any."""
+    plain = harness.Handles(missing=algorithm != "AdaBoost", sparse=True)
+    is_switched_off = settings.get("categorical_features", "from_dtype") is None
+    if algorithm not in _TAKE_CATEGORIES or is_switched_off or settings.get("criterion") == "absolute_error":
+        return plain
+    if algorithm == "ExtraTrees" or settings.get("splitter") == "random":
+        return replace(plain, categories=True)
+    return replace(plain, categories=True, max_categories=255, multiclass_categories=False)
 
 
 def _inspect(model: Any) -> harness.Fitted:
@@ -56,7 +72,7 @@ def _spec(
         partial(_build, made, True),
         partial(_build, made, False),
         description=f"scikit-learn's {algorithm}" + ", before a linear model" * (algorithm == EMBEDDING),
-        handles=harness.Handles(missing=algorithm != "AdaBoost", sparse=True),
+        handles=partial(handles_of, algorithm),
         vocabulary=harness.Vocabulary({**shared, **names}, family, made.keywords, **declarations),
         preload=preload_scikit_learn,
         search_space=_SEARCH_SPACES[algorithm],

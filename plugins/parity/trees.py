@@ -10,6 +10,8 @@ from typing import Any
 
 import harness
 
+from .tables import Feature, make_rows
+
 _SEEDS, _STANDARD_ERRORS = 10, 4
 _FORESTS = {"ref-rf": "RandomForest", "ref-extra-trees": "ExtraTrees"}
 
@@ -69,6 +71,16 @@ def _predictions(make_pair: Callable[[str], tuple[Any, Any]], task: str) -> harn
     models = [model.fit(X, y, sample_weight=_weights(len(y))) for model in make_pair(task)]
     ours, theirs = [model.predict if task == "regression" else model.predict_proba for model in models]
     return harness.Agreement(_difference(ours(X), theirs(X)), _difference(ours(fresh), theirs(fresh)))
+
+
+def _cart_with(task: str, *features: Feature) -> harness.Agreement:
+    rows = make_rows(task, features)
+    ours, theirs = _carts(task)
+    theirs.set_params(categorical_features="from_dtype")
+    models = [model.fit(rows.X, rows.y, sample_weight=rows.weights) for model in (ours, theirs)]
+    our_method, their_method = [model.predict if task == "regression" else model.predict_proba for model in models]
+    training, fresh = (_difference(our_method(X), their_method(X)) for X in (rows.X, rows.fresh))
+    return harness.Agreement(training, fresh)
 
 
 def _pruning_path(task: str) -> harness.Agreement:
@@ -137,6 +149,10 @@ def harness_comparisons() -> list[harness.Comparison]:
     checks: dict[str, Callable[[], harness.Agreement]] = {}
     for criterion, task in criteria:
         checks[f"ref-cart, {criterion}, {task}"] = partial(_predictions, partial(_carts, criterion=criterion), task)
+    for task in ("regression", "binary"):  # scikit-learn divides categories for two classes at most
+        checks[f"ref-cart, categories, weights, {task}"] = partial(_cart_with, task, "categories", "weights")
+    for task in ("regression", "binary", "multiclass"):
+        checks[f"ref-cart, missing values, weights, {task}"] = partial(_cart_with, task, "missing values", "weights")
     for task in ("regression", "binary", "multiclass"):
         checks[f"ref-cart, pruning path, {task}"] = partial(_pruning_path, task)
     for task in ("regression", "binary", "multiclass"):

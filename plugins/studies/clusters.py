@@ -11,7 +11,7 @@ from .expectations import LOWER, specs
 _SHARED = "n_estimators=30,max_depth=5"
 
 
-def traffic(lab: "harness.Lab") -> Iterator[Finding]:
+def traffic(lab: harness.Lab) -> Iterator[Finding]:
     [ours], [official] = (
         specs("ref-lightgbm-voting", _SHARED),
         specs("lightgbm-dask", "tree_learner=voting", shared=_SHARED),

@@ -13,7 +13,7 @@ from .expectations import HIGHER, about_ratio, about_score, specs
 _MAKERS = ("ref", "sklearn")
 
 
-def bias_and_variance(lab: "harness.Lab") -> Iterator[Finding]:
+def bias_and_variance(lab: harness.Lab) -> Iterator[Finding]:
     kinds = ("cart[max_depth=3]", "cart", "bagging[n_estimators=30]", "gbdt[max_depth=3]")
     names = {maker: [f"{maker}-{kind}" for kind in kinds] for maker in _MAKERS}
     trials = lab.run("diamonds", [*names["ref"], *names["sklearn"]], max_rows=6000, bias_variance=True)
@@ -34,7 +34,7 @@ def _out_of_bag(model: Any) -> harness.Fitted:
     return harness.Fitted(measures={"oob_score": model.oob_score_, "oob_share": judged.mean()})
 
 
-def out_of_bag(lab: "harness.Lab") -> Iterator[Finding]:
+def out_of_bag(lab: harness.Lab) -> Iterator[Finding]:
     forests = {
         (f"{maker}-rf", trees): harness.EstimatorSpec(
             f"{maker}-rf of {trees}",
@@ -55,7 +55,7 @@ def out_of_bag(lab: "harness.Lab") -> Iterator[Finding]:
             yield Finding("Out-of-bag accuracy less held-out accuracy", subject, gap, **about_score(0))
 
 
-def forest_agreement(lab: "harness.Lab") -> Iterator[Finding]:
+def forest_agreement(lab: harness.Lab) -> Iterator[Finding]:
     official = "sklearn-rf[max_depth=3]"
     others = [*specs("ref-rf", "max_features=None", shared="max_depth=3"), "sklearn-bagging[max_depth=3]"]
     trials = lab.run(tables.named(tables.small_seen_twice), [official, *others], repeats=10)
@@ -66,7 +66,7 @@ def forest_agreement(lab: "harness.Lab") -> Iterator[Finding]:
         yield Finding("Agreement with sklearn-rf", other.partition("[")[0], agreement, **about_score(0.975))
 
 
-def published_scores(lab: "harness.Lab") -> Iterator[Finding]:
+def published_scores(lab: harness.Lab) -> Iterator[Finding]:
     settings = "max_depth=4,learning_rate=0.2,n_estimators=1000,early_stopping_rounds=10"
     boosters = {f"{maker}-gbdt": f"{maker}-gbdt[{settings}]" for maker in _MAKERS}
     trials = lab.run(tables.named(tables.fifty_features), list(boosters.values()), folds=1)
@@ -79,7 +79,7 @@ def published_scores(lab: "harness.Lab") -> Iterator[Finding]:
         yield Finding("Accuracy of a tuned forest on Titanic", subject, trials.score(forest), **about_score(0.78))
 
 
-def telco_churn(lab: "harness.Lab") -> Iterator[Finding]:
+def telco_churn(lab: harness.Lab) -> Iterator[Finding]:
     pairs = {"ref-xgboost": "ref-gbdt", "xgboost": "sklearn-gbdt"}
     named = {name: f"{name}[max_depth=3]" for pair in pairs.items() for name in pair}
     trials = lab.run("telco-churn", list(named.values()), folds=5, repeats=2)
@@ -90,14 +90,14 @@ def telco_churn(lab: "harness.Lab") -> Iterator[Finding]:
         yield Finding("Fit time of GBDT over XGBoost's", xgboost, ratio, **about_ratio(3.6))
 
 
-def label_noise(lab: "harness.Lab") -> Iterator[Finding]:
+def label_noise(lab: harness.Lab) -> Iterator[Finding]:
     pairs = {"ref-xgboost": "ref-rf", "xgboost": "sklearn-rf"}
     names, truth = [*pairs, *pairs.values()], tables.clean_labels().y
     clean, noisy = (
         lab.run(tables.named(table), names, folds=5) for table in (tables.clean_labels, tables.noisy_labels)
     )
 
-    def lead_of_forest(trials: "harness.Trials", booster: str) -> Any:
+    def lead_of_forest(trials: harness.Trials, booster: str) -> Any:
         """On each split, in accuracy against the clean labels."""
         own = [trials.predictions(name) for name in (pairs[booster], booster)]
         forest, boosted = (
@@ -110,7 +110,7 @@ def label_noise(lab: "harness.Lab") -> Iterator[Finding]:
         yield Finding("Accuracy that noise costs a booster, less what it costs a forest", booster, extra, at_least=0)
 
 
-def linear_svm(lab: "harness.Lab") -> Iterator[Finding]:
+def linear_svm(lab: harness.Lab) -> Iterator[Finding]:
     svm, boosters = "sklearn.svm:LinearSVC", ["ref-lightgbm", "lightgbm"]
     trials = lab.run(tables.named(tables.bags_of_words), [svm, *boosters], mode="converged", metric="roc_auc", folds=1)
     for booster in boosters:

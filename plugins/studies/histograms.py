@@ -10,7 +10,7 @@ from .expectations import HIGHER, LOWER, NO_WORSE, about_ratio, specs
 _XGBOOSTS, _LIGHTGBMS = ("ref-xgboost", "xgboost"), ("ref-lightgbm", "lightgbm")
 
 
-def histograms(lab: "harness.Lab") -> Iterator[Finding]:
+def histograms(lab: harness.Lab) -> Iterator[Finding]:
     pairs = {name: specs(name, "tree_method=hist", "tree_method=exact", shared="n_estimators=30") for name in _XGBOOSTS}
     trials = lab.run("dense[rows=100000]", [spec for pair in pairs.values() for spec in pair], folds=3)
     for name, (binned, exact) in pairs.items():
@@ -19,14 +19,14 @@ def histograms(lab: "harness.Lab") -> Iterator[Finding]:
         yield Finding("Peak memory of exact splits over histograms'", name, memory, **about_ratio(8))
 
 
-def subtraction(lab: "harness.Lab") -> Iterator[Finding]:
+def subtraction(lab: harness.Lab) -> Iterator[Finding]:
     on, off = specs("ref-lightgbm", "subtract_histograms=True", "subtract_histograms=False")
     trials = lab.run("dense[rows=150000,features=100]", [on, off], folds=4)
     ratio = trials.cost_ratio("fit_seconds", off, on)
     yield Finding("Fit time without subtraction over that with it", "ref-lightgbm", ratio, **about_ratio(2))
 
 
-def leaf_wise(lab: "harness.Lab") -> Iterator[Finding]:
+def leaf_wise(lab: harness.Lab) -> Iterator[Finding]:
     pairs = {
         name: specs(name, "max_depth=None", "max_depth=5", shared="max_leaves=32,n_estimators=50")
         for name in _LIGHTGBMS
@@ -42,7 +42,7 @@ def leaf_wise(lab: "harness.Lab") -> Iterator[Finding]:
             yield Finding(quantity, name, trials.score_ratio(free, level_wise), **expected)
 
 
-def goss(lab: "harness.Lab") -> Iterator[Finding]:
+def goss(lab: harness.Lab) -> Iterator[Finding]:
     pairs = {name: specs(name, "data_sample_strategy=goss", "data_sample_strategy=bagging") for name in _LIGHTGBMS}
     [unweighted] = specs("ref-lightgbm", "data_sample_strategy=goss,goss_reweigh=False")
     trials = lab.run("dense[rows=300000]", [*(spec for pair in pairs.values() for spec in pair), unweighted], folds=3)
@@ -54,7 +54,7 @@ def goss(lab: "harness.Lab") -> Iterator[Finding]:
     yield Finding("Loss without the weight over that with it", "ref-lightgbm", ratio, **HIGHER)
 
 
-def bundling(lab: "harness.Lab") -> Iterator[Finding]:
+def bundling(lab: harness.Lab) -> Iterator[Finding]:
     pairs = {name: specs(name, "enable_bundle=True", "enable_bundle=False") for name in _LIGHTGBMS}
     trials = lab.run("sparse[rows=100000]", [spec for pair in pairs.values() for spec in pair], folds=5)
     for name, (bundled, apart) in pairs.items():
@@ -63,7 +63,7 @@ def bundling(lab: "harness.Lab") -> Iterator[Finding]:
         yield Finding("Loss with bundles over that without", name, trials.score_ratio(bundled, apart), **NO_WORSE)
 
 
-def native_categories(lab: "harness.Lab") -> Iterator[Finding]:
+def native_categories(lab: harness.Lab) -> Iterator[Finding]:
     handles = harness.Handles(missing=True)
     one_hot = {name: harness.EstimatorSpec(f"{name}, one-hot", base=name, handles=handles) for name in _LIGHTGBMS}
     trials = lab.run("flights", [*_LIGHTGBMS, *one_hot.values()], folds=5)

@@ -33,7 +33,7 @@ _GROWERS: dict[str, Callable[..., Grower]] = {
 }
 
 
-def fit(model: "Booster", training: Part, validation: Part | None) -> dict[str, Any]:
+def fit(model: Booster, training: Part, validation: Part | None) -> dict[str, Any]:
     """The attributes of the fitted model."""
     shares_rows = _check(model)
     client = placement.current_client()
@@ -62,7 +62,7 @@ def fit(model: "Booster", training: Part, validation: Part | None) -> dict[str, 
     return dict(outcomes[0] | traffic)
 
 
-def _check(model: "Booster") -> bool:
+def _check(model: Booster) -> bool:
     """Whether each worker has only a share of the rows."""
     kind = model._tree_learner().kind
     lacks = {
@@ -101,7 +101,7 @@ def _fit_here(
     }
 
 
-def _validation_shard(model: "Booster", peers: Peers, training: Examples, y: Any, parts: list[Part]) -> Examples:
+def _validation_shard(model: Booster, peers: Peers, training: Examples, y: Any, parts: list[Part]) -> Examples:
     if not parts:  # a row without weight keeps this worker in step with the others
         return shards.held_examples(model, peers, Examples(training.matrix[:1], np.asarray(y)[:1], None), np.zeros(1))
     X, y, *weights = shards.joined(parts)

@@ -6,14 +6,12 @@ import pickle
 import queue
 from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import distributed
 import numpy as np
 
 from ..kernels.compiler import Array
-
-Value = TypeVar("Value")
 
 _HANDLER = "reference_impls-peer"
 _POLL_SECONDS = 0.5
@@ -79,14 +77,14 @@ class Peers:
         for other in self._others:
             del _INBOXES[self._crew.name, self.rank, other]
 
-    def all_to_all(self, parts: Sequence[Value]) -> list[Value]:
+    def all_to_all[Value](self, parts: Sequence[Value]) -> list[Value]:
         """Send each worker its part, and return the parts that they had for this one."""
         received = list(parts)
         for step in range(1, self.size):
             received[self.rank - step] = self._shift(parts[(self.rank + step) % self.size], step)
         return received
 
-    def all_gather(self, value: Value) -> list[Value]:
+    def all_gather[Value](self, value: Value) -> list[Value]:
         """By rank. Each step doubles what a worker has (Bruck et al., 1997)."""
         values = [value]  # its own, then those of the ranks that follow
         while len(values) < self.size:
@@ -104,10 +102,10 @@ class Peers:
         while len(own) > 1:  # each step hands on half of the partial sums
             kept = (len(own) + 1) // 2
             received = self._shift(own[kept:], kept)
-            own = [*map(np.add, own, received), *own[len(received) : kept]]
+            own = [*map(np.add, own, received, strict=False), *own[len(received) : kept]]
         return own[0]
 
-    def _shift(self, value: Value, distance: int) -> Value:
+    def _shift[Value](self, value: Value, distance: int) -> Value:
         """Send to the worker that many ranks on, and receive from the one as many before."""
         pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         self.bytes_sent += len(pickled)

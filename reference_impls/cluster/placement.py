@@ -12,7 +12,7 @@ import numpy as np
 
 from .peers import Crew, PeerLost, listen
 
-Part = tuple[Any, ...]  # some rows of X and y, and of the weights if there are any
+type Part = tuple[Any, ...]  # some rows of X and y, and of the weights if there are any
 
 _POLL_SECONDS, _SECONDS_FOR_A_CAUSE = 1, 2
 

@@ -31,7 +31,7 @@ def _stacked(blocks: Sequence[Any]) -> Any:
     return scipy.sparse.vstack(blocks) if scipy.sparse.issparse(blocks[0]) else np.concatenate(blocks)
 
 
-def training_examples(model: "Booster", peers: Peers, X: Any, y: Any, weights: Any = None) -> Examples:
+def training_examples(model: Booster, peers: Peers, X: Any, y: Any, weights: Any = None) -> Examples:
     """Teaches the model the categories and the classes of all the shards."""
     model.categories_ = _all_categories(X, peers)
     matrix, y = model._matrix(X, training=True), model._checked_targets(y)
@@ -42,7 +42,7 @@ def training_examples(model: "Booster", peers: Peers, X: Any, y: Any, weights: A
     return held_examples(model, peers, Examples(matrix, y, None), weights)
 
 
-def held_examples(model: "Booster", peers: Peers, rows: Examples, weights: Any) -> Examples:
+def held_examples(model: Booster, peers: Peers, rows: Examples, weights: Any) -> Examples:
     """A shard may be without weight, so long as not all are."""
     is_weightless = weights is not None and not np.any(weights)
     if all(peers.all_gather(is_weightless)):

@@ -15,7 +15,7 @@ from .peers import Peers
 
 POINTS_PER_BIN = 16
 
-Sketch = tuple[Array, Array]  # rising values, any NaN last, and their weights
+type Sketch = tuple[Array, Array]  # rising values, any NaN last, and their weights
 
 
 def find_cuts(cutter: Cutter, material: Material, peers: Peers) -> list[FeatureCuts]:

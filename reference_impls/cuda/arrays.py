@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numba import cuda
 
 from ..kernels.compiler import Array
 from ..tables import dense_values
 from .kernels import gradients
-from .kernels.compiler import blocks_for, launch
+from .kernels.compiler import blocks_for, cuda, launch
 
-DeviceArray = Any
+type DeviceArray = Any
 
 
 def sent(values: Array) -> DeviceArray:

@@ -40,9 +40,9 @@ class DeviceGrower(DelegatingGrower):
         self._first_spare, batch = len(self._buffers.histograms), min(MAX_BATCH_NODES // 2, capacity.leaves + 1)
         self._histograms = table.new_histograms(self._first_spare + batch)
         self._integers = empty(2 * table.rows, np.int64)
-        shape = batch, len(table.host.features)
-        self._allowed, self._proposals = empty(shape, np.bool_), empty(shape, PROPOSAL)
-        self._proposal_bytes = self._proposals.view(np.uint8)
+        features = len(table.host.features)
+        self._allowed, self._proposals = empty((batch, features), np.bool_), empty(batch * features, PROPOSAL)
+        self._proposal_bytes = self._proposals.view(np.uint8).reshape(batch * features, PROPOSAL.itemsize)
 
     def _workspace(self, lesson: Lesson, scores: Array) -> Workspace:
         self._lesson, self._scores, chosen = lesson, scores, self._chosen(lesson)
@@ -80,7 +80,17 @@ class DeviceGrower(DelegatingGrower):
         own, chosen, features = sent(readings), empty((len(readings), PROPOSAL.itemsize), np.uint8), self._card.features
         about = self._rules, self._state
         blocks = len(readings) * len(features)
-        launch(search.search, blocks, self._histograms, own, features, *about, self._units, self._proposals)
+        launch(
+            search.search,
+            blocks,
+            self._histograms,
+            own,
+            features,
+            *about,
+            self._units,
+            self._proposals,
+            self._proposal_bytes,
+        )
         blocks = blocks_for(len(readings))
         launch(
             search.choose,

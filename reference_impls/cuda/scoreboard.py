@@ -23,7 +23,7 @@ class Targets:
         if isinstance(loss, Softmax):
             if self._scratch is None:
                 self._scratch = empty((blocks * THREADS, loss.classes + 2, 1), np.float32)
-            launch(gradients.softmax, blocks, self.y, scores, loss.hessian_factor, self._scratch, out)
+            launch(gradients.softmax, blocks, self.y, scores, loss.hessian_factors, self._scratch, out)
         else:
             kernel = gradients.logistic if isinstance(loss, LogLoss) else gradients.squared_error
             launch(kernel, blocks, self.y, scores, out)

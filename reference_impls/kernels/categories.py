@@ -1,11 +1,14 @@
-"""The best division of a categorical feature: sort the categories by leaf weight, and cut the order (Fisher, 1958)."""
+"""The best division of a categorical feature.
+
+Either each category is tried against the rest, or they are sorted by leaf weight and that order is cut (Fisher, 1958).
+"""
 
 import math
 
 from .compiler import Array, Record, U, inlined, routine
 from .fixed_point import count_rows
 from .layout import Rules
-from .objective import leaf_weight, score_with_own_gain, split_score
+from .objective import score_with_own_gain, split_score
 
 
 @inlined
@@ -13,8 +16,8 @@ def _weigh_as_xgboost(cells: Array, rules: Rules, weights: Array) -> int:
     """Fill `weights`. Returns how many categories may be taken from either end of their order."""
     for category in range(len(weights)):
         gradient, hessian = cells[U(2 * category)], cells[U(2 * category + 1)]
-        # One that is too light to be a leaf counts as neutral.
-        weights[category] = leaf_weight(gradient, hessian, rules, 0.0) * (hessian >= rules.min_child_weight)
+        # The penalties play no part in the order, and a category without rows counts as neutral.
+        weights[category] = -gradient / hessian if hessian > 0 else 0.0
     return max(min(len(weights), rules.max_cat_threshold) - 1, 0)
 
 
@@ -56,12 +59,58 @@ def _sort_end(weights: Array, from_top: bool, keys: Array, order: Array) -> None
             bar = keys[U(len(order) - 1)]
 
 
+@inlined
+def _has_enough_rows(hessian: float, node: Record, rules: Rules, state: Record) -> bool:
+    least = rules.min_samples_leaf
+    return least <= 1 or min(count_rows(hessian, state), count_rows(node.hessian - hessian, state)) >= least
+
+
+@inlined
+def _improves(
+    gradient: float, hessian: float, extra_lambda: float, node: Record, rules: Rules, best: Record, spare: Array
+) -> bool:
+    """Whether a left child with these sums beats `best`, which then takes them."""
+    if rules.own_gain:
+        spare[0], spare[1] = gradient, hessian
+        score_with_own_gain((spare[0:1], spare[1:2], spare[2:3]), (0.0, 0.0), node, rules, extra_lambda)
+        score = spare[2]
+    else:
+        score = split_score(gradient, hessian, node.gradient, node.hessian, rules, extra_lambda)
+    if not score > best.score:
+        return False
+    best.score, best.extra_lambda = score, extra_lambda
+    best.left_gradient, best.left_hessian = gradient, hessian
+    return True
+
+
+@routine
+def _search_one_against_rest(
+    cells: Array, node: Record, rules: Rules, state: Record, best: Record, spare: Array, order: Array
+) -> int:
+    """Try each category alone, then with the missing values. Returns how many of `order` improved `best`, or 0."""
+    levels, chosen = len(cells) // 2 - 1, 0
+    missing_gradient, missing_hessian = cells[U(2 * levels)], cells[U(2 * levels + 1)]
+    order[1] = levels
+    for category in range(levels):
+        gradient, hessian = cells[U(2 * category)], cells[U(2 * category + 1)]
+        if hessian + missing_hessian < rules.min_child_weight:  # this rules out most of a deep node's categories
+            continue
+        for taken in range(1, 3 if missing_hessian > 0 else 2):
+            is_allowed = _has_enough_rows(hessian, node, rules, state)
+            if is_allowed and _improves(gradient, hessian, 0.0, node, rules, best, spare):
+                order[0], chosen = category, taken
+            gradient += missing_gradient
+            hessian += missing_hessian
+    return chosen
+
+
 @routine
 def _search_prefixes(
-    cells: Array, order: Array, grouped: bool, node: Record, rules: Rules, state: Record, best: Record, spare: Array
+    cells: Array, order: Array, node: Record, rules: Rules, state: Record, best: Record, spare: Array
 ) -> int:
     """Try sending the first few categories of `order` left. Returns how many improved `best`, or 0."""
-    extra_lambda, least = rules.cat_l2 if grouped else 0.0, rules.min_samples_leaf
+    grouped = rules.smooth_categories
+    extra_lambda = rules.cat_l2 if grouped else 0.0
     gradient = hessian = 0.0
     chosen, group_rows, rows_left_over = 0, 0, node.rows
     for k in range(len(order)):
@@ -70,50 +119,48 @@ def _search_prefixes(
         if grouped:
             rows = _effective_rows(cells[U(2 * order[k] + 1)], node)
             group_rows, rows_left_over = group_rows + rows, rows_left_over - rows
-        if least > 1 and min(count_rows(hessian, state), count_rows(node.hessian - hessian, state)) < least:
+        if not _has_enough_rows(hessian, node, rules, state):
             continue
         if grouped:
             if hessian < rules.min_child_weight or min(group_rows, rows_left_over) < rules.min_data_per_group:
                 continue
             group_rows = 0
-        if rules.own_gain:
-            spare[0], spare[1] = gradient, hessian
-            score_with_own_gain((spare[0:1], spare[1:2], spare[2:3]), (0.0, 0.0), node, rules, extra_lambda)
-            score = spare[2]
-        else:
-            score = split_score(gradient, hessian, node.gradient, node.hessian, rules, extra_lambda)
-        if score > best.score:
-            best.score, best.left_gradient, best.left_hessian = score, gradient, hessian
-            best.extra_lambda, chosen = extra_lambda, k + 1
+        if _improves(gradient, hessian, extra_lambda, node, rules, best, spare):
+            chosen = k + 1
     return chosen
+
+
+@inlined
+def _write_set(categories: Array, left_set: Array) -> None:
+    for i in range(len(left_set)):
+        left_set[i] = 0
+    for category in categories:
+        left_set[U(category >> 3)] |= 1 << (category & 7)
 
 
 @routine
 def search(
     cells: Array, sums: Array, order: Array, node: Record, rules: Rules, state: Record, best: Record, left_set: Array
 ) -> bool:
-    """Improve `best` and `left_set` if a division can. With few categories, try each against the rest."""
-    levels, improved = len(cells) // 2 - 1, False
-    one_against_rest, weights = levels < rules.max_cat_to_onehot, sums[0][:levels]
-    grouped = rules.smooth_categories and not one_against_rest
-    if one_against_rest:
-        attempts, reach = levels, 2
-    elif grouped:
-        attempts, reach = 2, _weigh_as_lightgbm(cells, node, rules, weights)
+    """Improve `best` and `left_set` if a division can."""
+    levels = len(cells) // 2 - 1
+    if levels < rules.max_cat_to_onehot:
+        chosen = _search_one_against_rest(cells, node, rules, state, best, sums[2], order)
+        if chosen:
+            _write_set(order[:chosen], left_set)
+        return chosen > 0
+
+    weights, improved = sums[0][:levels], False
+    if rules.smooth_categories:
+        ends, reach = 2, _weigh_as_lightgbm(cells, node, rules, weights)
     else:
         reach = _weigh_as_xgboost(cells, rules, weights)
         # With every cut in reach and no missing values, the other end would offer the same splits again.
-        attempts = 2 if reach < levels - 1 or cells[-1] > 0 else 1
-    for attempt in range(attempts):
-        if one_against_rest:
-            order[0], order[1] = attempt, levels  # alone, then with the missing values
-        else:
-            _sort_end(weights, attempt > 0, sums[1], order[:reach])
-        chosen = _search_prefixes(cells, order[:reach], grouped, node, rules, state, best, sums[2])
+        ends = 2 if reach < levels - 1 or cells[-1] > 0 else 1
+    for end in range(ends):
+        _sort_end(weights, end > 0, sums[1], order[:reach])
+        chosen = _search_prefixes(cells, order[:reach], node, rules, state, best, sums[2])
         if chosen:
-            for i in range(len(left_set)):
-                left_set[i] = 0
-            for category in order[:chosen]:
-                left_set[U(category >> 3)] |= 1 << (category & 7)
+            _write_set(order[:chosen], left_set)
             improved = True
     return improved

@@ -4,20 +4,20 @@ Kernels run without the GIL and without Numba's runtime, so they allocate nothin
 buffer. That also removes reference counting, whose atomic updates would make threads fight over cache lines.
 """
 
+import contextlib
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import typeof, types
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, InTreeCacheLocator
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Record = Any  # one element of a structured array; Numba reads its fields as attributes
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Array = NDArray[Any]
+type Record = Any  # one element of a structured array; Numba reads its fields as attributes
 
 # Indexing with an unsigned number spares Numba's test for a negative index.
 U = np.uint64
@@ -43,7 +43,16 @@ def digest_of_sources(*files: str) -> str:
 _DIGEST = digest_of_sources(__file__)
 
 
+class _ReadOnlyLocator(InTreeCacheLocator):
+    """Where no folder is writable, Numba would refuse to import. This reads what an installer may have compiled."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
 class _DigestNamedFiles(CompileResultCacheImpl):
+    _locator_classes = (*CompileResultCacheImpl._locator_classes, _ReadOnlyLocator)
+
     def get_filename_base(self, fullname: str, abiflags: str) -> str:
         return f"{super().get_filename_base(fullname, abiflags)}.{_DIGEST}"
 
@@ -53,6 +62,10 @@ class _PackageCache(FunctionCache):
 
     _impl_class = _DigestNamedFiles
 
+    def _guard_against_spurious_io_errors(self) -> contextlib.suppress:
+        """A cache that can't be read or written costs only the time to compile."""
+        return contextlib.suppress(OSError)
+
 
 class _Dispatcher(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
@@ -60,33 +73,33 @@ class _Dispatcher(CPUDispatcher):
         return super().get_call_template(tuple(types.unliteral(arg) for arg in args), kws)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     return cast(Function, _Dispatcher(function, targetoptions=_OPTIONS | options))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     dispatcher: Any = _compile(function, no_cpython_wrapper=False)
     dispatcher._cache = _PackageCache(function)
     return cast(Function, dispatcher)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only other compiled code calls."""
     return _compile(function)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `routine`, for the body of a hot loop."""
     return _compile(function, forceinline=True)
 
 
-def viewing(function: Function) -> Function:
+def viewing[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function that returns a view of an array, which needs the runtime unless it is pasted in."""
     return _compile(function, inline="always")
 
 
-def reordered(function: Function) -> Function:
+def reordered[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inlined`, but sums may be taken in any order and fused with products, which vectorises well."""
     return _compile(function, forceinline=True, fastmath={"reassoc", "contract"})
 

@@ -10,6 +10,12 @@ MIN_HESSIAN = F32(1e-16)
 
 
 @reordered
+def power_of_two(exponent: float) -> np.float32:
+    """Of a whole number, by writing it into a float's exponent bits."""
+    return np.int32((np.int32(exponent) + 127) << 23).view(np.float32)
+
+
+@reordered
 def _exp_in_place(values: Array) -> None:
     """e**x to float32 precision, as 2**k × e**r. A call to the C library would not vectorise."""
     for i in range(len(values)):
@@ -19,7 +25,7 @@ def _exp_in_place(values: Array) -> None:
         series = F32(1 / 5040)
         for coefficient in (F32(1 / 720), F32(1 / 120), F32(1 / 24), F32(1 / 6), F32(1 / 2), F32(1), F32(1)):
             series = series * r + coefficient
-        values[i] = series * np.int32((np.int32(k) + 127) << 23).view(np.float32)
+        values[i] = series * power_of_two(k)
 
 
 @kernel
@@ -47,9 +53,15 @@ def logistic(labels: Array, scores: Array, odds: Array, out: Array) -> None:
 
 
 @kernel
-def softmax(labels: Array, scores: Array, first_row: int, hessian_factor: float, work: Array, out: Array) -> None:
-    """Fill `out` for the rows from `first_row` on. `work` is scratch for a tile: a row a class, and two more."""
-    factor, highest, total = F32(hessian_factor), work[-2], work[-1]
+def softmax(
+    labels: Array, scores: Array, first_row: int, hessian_factors: tuple[float, float], work: Array, out: Array
+) -> None:
+    """Fill `out` for the rows from `first_row` on. `work` is scratch for a tile: a row a class, and two more.
+
+    The hessian is p(1 − p) times the first factor, plus |p − y| times the second.
+    """
+    variance_factor, error_factor = F32(hessian_factors[0]), F32(hessian_factors[1])
+    highest, total = work[-2], work[-1]
     for offset in range(0, len(labels), work.shape[1]):
         tile_labels = labels[offset : offset + work.shape[1]]
         start, size = first_row + offset, len(tile_labels)
@@ -70,5 +82,7 @@ def softmax(labels: Array, scores: Array, first_row: int, hessian_factor: float,
             odds, pairs = work[label], out[label][2 * start :]
             for i in range(size):
                 probability = odds[i] / total[i]
-                pairs[U(2 * i)] = probability - F32(tile_labels[i] == label)
-                pairs[U(2 * i + 1)] = max(factor * probability * (F32(1) - probability), MIN_HESSIAN)
+                error = probability - F32(tile_labels[i] == label)
+                hessian = variance_factor * probability * (F32(1) - probability) + error_factor * abs(error)
+                pairs[U(2 * i)] = error
+                pairs[U(2 * i + 1)] = max(hessian, MIN_HESSIAN)

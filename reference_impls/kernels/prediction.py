@@ -111,17 +111,17 @@ def _is_listed(codes: Array, count: int, category: int) -> bool:
 
 
 @inlined
-def follow(program: Program, tile: Array, categorical: bool, node: int, row: int) -> int:
-    step = program.steps[node]
+def follow(steps: Array, sets: Array, left_sets: Array, tile: Array, categorical: bool, node: int, row: int) -> int:
+    step = steps[node]
     value = tile[U(step.lane_start + row)]
     goes_right = int(not value <= step.threshold)
     if categorical:
-        left_set = program.sets[node]
+        left_set = sets[node]
         category = int(value if left_set.start else 0.0)
         if left_set.listed:
-            goes_right -= _is_listed(program.left_sets[left_set.start :], left_set.listed, category)
+            goes_right -= _is_listed(left_sets[left_set.start :], left_set.listed, category)
         else:
-            goes_right -= (program.left_sets[U(left_set.start + (category >> 3))] >> (category & 7)) & 1
+            goes_right -= (left_sets[U(left_set.start + (category >> 3))] >> (category & 7)) & 1
     return int(step.first + goes_right)
 
 
@@ -130,7 +130,9 @@ def _descend(program: Program, tile: Tile, categorical: bool, depth: int, rows: 
     positions, active, nodes = tile.positions, tile.active, tile.active_nodes
     for _ in range(min(depth, SHALLOW)):
         for i in range(rows):
-            positions[i] = follow(program, tile.values, categorical, positions[i], i)
+            positions[i] = follow(
+                program.steps, program.sets, program.left_sets, tile.values, categorical, positions[i], i
+            )
     count, taken = rows if depth > SHALLOW else 0, SHALLOW
     for i in range(count):
         active[i], nodes[i] = i, positions[i]
@@ -139,7 +141,9 @@ def _descend(program: Program, tile: Tile, categorical: bool, depth: int, rows: 
         stride = taken // _STEPS_PER_IDLE_STEP + 1
         for _ in range(stride):
             for k in range(count):
-                nodes[k] = follow(program, tile.values, categorical, nodes[k], active[k])
+                nodes[k] = follow(
+                    program.steps, program.sets, program.left_sets, tile.values, categorical, nodes[k], active[k]
+                )
                 prefetch(program.steps, nodes[k])
         kept, taken = 0, taken + stride
         for k in range(count):

@@ -14,7 +14,7 @@ from .layout import Cuts, Rules
 from .objective import score_with_own_gain, split_score
 from .partition import first_above
 
-Tally = tuple[int, float, float]  # the number of running sums; the gradient and hessian of the missing values
+type Tally = tuple[int, float, float]  # the number of running sums; the gradient and hessian of the missing values
 
 
 @inlined

@@ -1,18 +1,37 @@
+import re
+
+
+def mismatches(printed):
+    return re.findall(r"^(\S.*?)  .*MISMATCH", printed, re.MULTILINE)
+
+
 def test_every_in_house_model_agrees_with_its_counterpart(command):
     done = command("verify")
     assert done.returncode == 0, done.stdout
-    assert "50 of 50 agree" in done.stdout
-    assert "the rule of XGBoost" in done.stdout
+    assert "77 of 77 agree." in done.stdout
 
 
-def test_a_planted_fault_exits_1(command, write):
-    fault = """
-        import harness, reference_impls.losses as losses
+def test_each_planted_fault_fails_the_comparisons_that_it_touches(command, write, monkeypatch):
+    faults = """
+        import harness
+        from reference_impls import XGBoostClassifier, XGBoostRegressor, losses
+
+        XGBoostClassifier.__init__.__kwdefaults__["softmax_hessian"] = "doubled"
+        XGBoostRegressor.__init__.__kwdefaults__["max_cat_to_onehot"] = 4
         honest = losses.LogLoss.initial_scores
         losses.LogLoss.initial_scores = lambda *arguments: honest(*arguments) + 1e-3
+
         @harness.hookimpl
         def harness_comparisons(): return [harness.Comparison("undefined", lambda: harness.Agreement(0, float("nan")))]
     """
-    done = command("verify", "--plugin", str(write("fault.py", fault)))
+    monkeypatch.setenv("COLUMNS", "200")
+    done = command("verify", "--plugin", str(write("faults.py", faults)))
+    failed = mismatches(done.stdout)
     assert done.returncode == 1
-    assert "42 of 51 agree" in done.stdout
+    assert [sum(name.endswith(task) for name in failed) for task in ("binary", "multiclass")] == [15, 7]
+    assert [name for name in failed if not name.endswith(("binary", "multiclass"))] == [
+        "ref-xgboost, default parameters",
+        "ref-xgboost, hist, categories, regression",
+        "ref-xgboost, hist, categories, missing values, weights, regression",
+        "undefined",
+    ]

@@ -162,7 +162,8 @@ def test_a_parameter_has_an_effect_or_is_refused(name, parameter, value, noisy):
 
 def test_trees_and_forests_score_like_their_counterparts_on_every_task(run):
     data = [f"dense[rows=1500,features=4,missing=0.05,classes=3,task={task}]" for task in harness.specs.TASKS]
-    few = [name if "cart" in name else f"{name}[n_estimators=20]" for name in TREES]
+    # An embedding's trees are wholly random, so it keeps all 100: with 20, its seed alone moves R² by 0.04.
+    few = [name if "cart" in name or "embedding" in name else f"{name}[n_estimators=20]" for name in TREES]
     results = run(data=data, estimators=[*few, "ref-id3", "ref-c45"], mode="matched", folds=1).results
     assert list(results.loc[results["status"] != "ok", "status"]) == ["skipped"] * 2
     scores = results.assign(score=results["roc_auc"].fillna(results["r2"])).pivot(
@@ -171,7 +172,7 @@ def test_trees_and_forests_score_like_their_counterparts_on_every_task(run):
     np.testing.assert_allclose(scores[few[::2]], scores[few[1::2]], atol=0.1)
     grown = results[results["status"] == "ok"]
     assert (grown["leaves"] > grown["trees"]).all()
-    assert set(grown["trees"]) == {1, 20}
+    assert set(grown["trees"]) == {1, 20, 100}
     assert (scores[["ref-id3", "ref-c45"]].dropna() > 0.55).all(axis=None)
 
 
@@ -193,9 +194,30 @@ def test_a_subsample_of_1_is_all_the_rows(name, noisy):
     np.testing.assert_array_equal(plain.predict(noisy[0]), spelled.predict(noisy[0]))
 
 
-def test_our_trees_get_their_counterparts_columns_unless_asked():
-    handles = REGISTRY.estimator("ref-rf").handles_with
-    assert [handles(settings).categories for settings in ({}, {"native_categories": True})] == [False, True]
+@pytest.mark.parametrize(
+    ("names", "task", "columns"),
+    [
+        (["sklearn-cart", "ref-cart", "sklearn-rf", "ref-rf"], "binary", 2),
+        (["sklearn-cart", "ref-cart", "sklearn-rf", "ref-rf"], "regression", 2),
+        (["sklearn-cart", "ref-cart", "sklearn-rf", "ref-rf"], "multiclass", 1 + 64),
+        (["sklearn-extra-trees", "ref-extra-trees", "sklearn-cart[splitter=random]"], "multiclass", 2),
+        (["sklearn-cart[criterion=absolute_error]", "ref-cart[criterion=absolute_error]"], "regression", 1 + 64),
+        (["sklearn-bagging", "ref-bagging", "sklearn-adaboost", "ref-adaboost"], "binary", 1 + 64),
+        (["sklearn-rf[categorical_features=None]", "ref-rf[native_categories=False]"], "binary", 1 + 64),
+        (["ref-rf[native_categories=True]", "ref-bagging[native_categories=True]"], "multiclass", 2),
+    ],
+)
+def test_trees_get_categories_where_scikit_learn_takes_them(names, task, columns):
+    """The column has more levels than a search for the best split takes, and the new row has yet another."""
+    codes = np.arange(600) % 300
+    X = pd.DataFrame({"x": np.arange(600.0) % 7, "shop": pd.Categorical([f"s{code}" for code in codes])})
+    data = harness.Dataset(X, codes % (2 if task == "binary" else 3), task)
+    for name in names:
+        model = harness.fit(name, data=data, threads=1)
+        assert model.estimator.n_features_in_ == columns, name
+        if name.startswith("sklearn") and columns == 2:
+            assert list(model.estimator.is_categorical_) == [False, True]
+        assert len(model.predict(pd.DataFrame({"x": [1.0], "shop": ["new"]}))) == 1
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,6 @@ from reference_impls import XGBoostClassifier, XGBoostRegressor
 TOLERANCE = 1e-5
 SHARED = {"n_estimators": 50, "max_depth": 3, "learning_rate": 0.1, "min_child_weight": 5.01}
 OFFICIAL_NAMES = {"min_split_gain": "gamma"}
-IS_3_5_OR_LATER = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 5)
-HESSIAN = "error" if IS_3_5_OR_LATER else "doubled"
 
 
 def largest_difference(task, X, signal, tables, weights=None, **parameters):
@@ -23,7 +21,7 @@ def largest_difference(task, X, signal, tables, weights=None, **parameters):
         theirs = xgboost.XGBRegressor(**official).fit(X, signal, sample_weight=weights)
     else:
         y = np.digitize(signal, [0.5] if task == "binary" else [0, 1.5])
-        ours = XGBoostClassifier(**parameters, softmax_hessian=HESSIAN).fit(X, y, weights).decision_function
+        ours = XGBoostClassifier(**parameters).fit(X, y, weights).decision_function
         theirs = xgboost.XGBClassifier(**official).fit(X, y, sample_weight=weights)
     return max(np.abs(ours(table) - theirs.predict(table, output_margin=True)).max() for table in tables)
 
@@ -63,18 +61,40 @@ def test_weights_match(task, levels):
     assert largest_difference(task, X, signal, [X, fresh], weights) < TOLERANCE
 
 
-@pytest.mark.parametrize("missing", [0, 0.1])
-@pytest.mark.parametrize("count", [3, 12, 100, 300])
-def test_categorical_splits_match(count, missing):
-    if count > 64 and IS_3_5_OR_LATER:
-        pytest.skip("XGBoost 3.5 divides more than max_cat_threshold categories differently")
+def categorical_table(count, missing):
     random = np.random.default_rng(count)
     codes, number = random.integers(0, count, 6000), random.integers(1, 30, 6000)
     signal = (random.normal(size=count)[codes] + number / 10 + random.normal(size=6000)).astype(np.float32)
-    settings = {"n_estimators": 20, "max_cat_to_onehot": 4, "max_cat_threshold": 64}
     codes[random.random(6000) < missing] = -1
-    frame = pd.DataFrame({"c": pd.Categorical.from_codes(codes, range(count)), "x": number})
+    return pd.DataFrame({"c": pd.Categorical.from_codes(codes, range(count)), "x": number}), signal
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize("count", [3, 12, 100, 300])
+def test_by_default_each_category_is_tried_against_the_rest(task, count, missing):
+    frame, signal = categorical_table(count, missing)
+    weights = np.random.default_rng(0).uniform(0.5, 2, 5000)  # or two categories with the same class counts would tie
+    assert largest_difference(task, frame[:5000], signal[:5000], [frame], weights, n_estimators=20) < TOLERANCE
+
+
+@pytest.mark.parametrize("parameters", [{}, {"reg_alpha": 1.5, "reg_lambda": 10}, {"min_child_weight": 30.5}], ids=str)
+@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize("count", [3, 12, 100, 300])
+def test_partitions_of_categories_match(count, missing, parameters):
+    frame, signal = categorical_table(count, missing)
+    settings = {"n_estimators": 20, "max_cat_to_onehot": 4, **parameters}
     assert largest_difference("regression", frame[:5000], signal[:5000], [frame], **settings) < TOLERANCE
+
+
+@pytest.mark.parametrize(("hessian", "margin"), [("error", 2), ("doubled", 2.25), ("friedman", 3)])
+def test_each_softmax_hessian_worked_by_hand(hessian, margin):
+    """With p = 1/3, a row's own class gets (2/3) / h and each other class gets −(1/3) / h."""
+    X = [[0], [1], [2]]
+    model = XGBoostClassifier(
+        n_estimators=1, learning_rate=1, reg_lambda=0, min_child_weight=0, softmax_hessian=hessian
+    )
+    scores = model.fit(X, [0, 1, 2]).decision_function(X)
+    assert scores[0, 0] - scores[0, 1] == pytest.approx(margin)
 
 
 def test_the_comparison_can_fail(levels):

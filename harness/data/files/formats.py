@@ -21,7 +21,16 @@ from . import grids, packing
 from .sheets import Sheet
 from .text import open_text
 
-_UNREADABLE = (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, pyarrow.ArrowException)
+_UNREADABLE = (
+    OSError,
+    ValueError,
+    EOFError,
+    RuntimeError,
+    ImportError,
+    zipfile.BadZipFile,
+    zlib.error,
+    pyarrow.ArrowException,
+)
 
 
 @contextmanager

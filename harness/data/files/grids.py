@@ -22,7 +22,7 @@ from ..options import DataOptions
 from .headers import Layout, Row, find_layout
 from .sheets import Sheet
 
-Numbered = tuple[int, Row]
+type Numbered = tuple[int, Row]
 
 _HEAD_ROWS = 150
 _CELLS_PER_BATCH = 200_000

@@ -8,7 +8,7 @@ from itertools import takewhile
 from ..cells.missing import AMONG_NUMBERS
 from ..names import is_position, plain_name
 
-Row = list[str]
+type Row = list[str]
 
 _MAX_REMARK_ROWS = 2
 _NUMBER_OR_DATE = re.compile(r"\W{0,3}\d[\d\W]*([eET][\d\W]+Z?)?")

@@ -1,4 +1,4 @@
-"""Taking a file out of gzip or zip, within the limits."""
+"""Taking a file out of gzip, Zstandard or zip, within the limits."""
 
 import gzip
 import tempfile
@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from ...errors import UsageError
+from ...errors import UsageError, describe
 from ...wording import listing
 from .. import limits
 
@@ -24,6 +24,8 @@ def unpacked(path: Path, files: ExitStack) -> IO[bytes]:
     file.seek(0)
     if magic.startswith(b"\x1f\x8b"):
         return _expanded(gzip.GzipFile(fileobj=file).read, lambda: file.tell(), files)
+    if magic == b"\x28\xb5\x2f\xfd":
+        return _from_zstandard(file, files)
     if magic == b"PK\x03\x04":
         archive = zipfile.ZipFile(file)
         limits.check_size(sum(member.file_size for member in archive.infolist()), size)
@@ -31,6 +33,15 @@ def unpacked(path: Path, files: ExitStack) -> IO[bytes]:
             return _expanded(archive.open(_only_table(archive)).read, lambda: size, files)
         file.seek(0)
     return file
+
+
+def _from_zstandard(file: IO[bytes], files: ExitStack) -> IO[bytes]:
+    from compression import zstd  # some builds of Python lack it, and they must still read other files
+
+    try:
+        return _expanded(zstd.ZstdFile(file).read, lambda: file.tell(), files)
+    except zstd.ZstdError as error:
+        raise UsageError(f"it can't be read. {describe(error)}") from error
 
 
 def _only_table(archive: zipfile.ZipFile) -> str:

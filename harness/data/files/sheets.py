@@ -26,7 +26,7 @@ class Sheet:
     first_gap: str | None = None  # the first place between its rows where one was left out
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame) -> "Sheet":
+    def of_frame(cls, frame: pd.DataFrame) -> Sheet:
         if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
             frame = frame.reset_index()
         return cls(

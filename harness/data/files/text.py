@@ -7,13 +7,14 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import IO, Any, TextIO
+from typing import IO, TextIO
 
 from ...errors import UsageError, describe
 from ...specs import Dataset
 from .. import limits
 from ..options import DataOptions
 from . import grids
+from .dialects import Dialect, find_dialect
 from .sheets import Sheet
 
 _SAMPLE_BYTES, _SAMPLE_LINES = 1 << 18, 100
@@ -39,11 +40,11 @@ def open_text(file: IO[bytes], options: DataOptions, files: ExitStack) -> Sheet 
         return _libsvm(file)
     if head[0].lstrip().startswith(("{", "[", "<")) and head[-1].rstrip().endswith(("}", "]", ">", "},")):
         raise UsageError("it looks like JSON, XML or HTML. Save it as CSV, Excel or Parquet.")
-    dialect = _dialect(head, options.separator)
+    dialect = find_dialect(_sample(head), options.separator)
     sheet = grids.as_sheet(_delimited(text, dialect), "line", options, files)
     if options.encoding is None and not text.encoding.lower().startswith("utf"):
         sheet.notes.append(f"Read the text as {text.encoding}. If names look wrong, give its --encoding.")
-    return replace(sheet, has_semicolons=dialect["delimiter"] == ";")
+    return replace(sheet, has_semicolons=dialect.separator == ";")
 
 
 def _encoding(file: IO[bytes]) -> str:
@@ -67,26 +68,19 @@ def _lines(text: TextIO) -> Iterator[str]:
         yield line.replace("\0", "")  # fixed-width exports pad with these
 
 
-def _dialect(head: list[str], separator: str | None) -> dict[str, Any]:
-    import clevercsv
-
-    sample = "".join(head[: max(_SAMPLE_BYTES // len(head[-1]), 2)])[: 2 * _SAMPLE_BYTES]
-    separators = [separator] if separator else [",", ";", "\t", "|", " ", ":", "^", "~", "\x01"]
-    dialect = clevercsv.Detector().detect(sample, delimiters=separators)
-    return {
-        "delimiter": separator or (dialect and dialect.delimiter) or ",",
-        "quotechar": (dialect and dialect.quotechar) or '"',
-        "escapechar": "\\" if dialect and dialect.escapechar == "\\" else None,
-    }
+def _sample(head: list[str]) -> list[str]:
+    """Of very long lines, two are enough."""
+    within_size = sum(size <= _SAMPLE_BYTES for size in itertools.accumulate(map(len, head)))
+    return head[: max(within_size, 2)]
 
 
-def _delimited(text: TextIO, dialect: dict[str, Any]) -> Iterator[tuple[int, list[str]]]:
+def _delimited(text: TextIO, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
     """Each row, with the number of its last line."""
-    reader, separator = csv.reader(_lines(text), **dialect, skipinitialspace=True), dialect["delimiter"]
+    reader = dialect.reader(_lines(text))
     last_line = width = 0
     try:
         for row in reader:
-            if reader.line_num > last_line + 1 and _has_swallowed_rows(row, separator, width):
+            if reader.line_num > last_line + 1 and _has_swallowed_rows(row, dialect.separator, width):
                 raise csv.Error("a quote opens and takes in the rows below")
             last_line, width = reader.line_num, len(row)
             yield last_line, row

@@ -1,7 +1,9 @@
 """How kernels are compiled for the card, the CPU's among them, and how they are launched."""
 
+import contextlib
 import dis
 import functools
+import importlib
 import math
 import types
 import warnings
@@ -9,13 +11,17 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from numba import config, cuda
+from numba import config
 from numba.core.registry import CPUDispatcher
 
-from ...kernels import objective
-from ...kernels.compiler import Function, digest_of_sources
+from ...kernels import gradients, objective
+from ...kernels.compiler import digest_of_sources
 
 IS_SIMULATED = bool(config.ENABLE_CUDASIM)
+# The compiler, numba-cuda-mlir, has no simulator. Numba's own has the same interface.
+cuda: Any = importlib.import_module("numba.cuda" if IS_SIMULATED else "numba_cuda_mlir.cuda")
+# Our annotations are for mypy, and the compiler would take them for signatures.
+_OPTIONS = {} if IS_SIMULATED else {"annotations_as_signatures": False}
 # The simulator makes a Python thread of each, so it gets just enough for them to meet.
 THREADS, MAX_BLOCKS = (2, 2) if IS_SIMULATED else (256, 1024)
 KERNELS: dict[str, Any] = {}
@@ -25,14 +31,18 @@ _DIGEST = digest_of_sources(__file__, objective.__file__)
 warnings.filterwarnings("ignore", ".*Grid size .* will likely result in GPU under-utilization")  # near a tree's root
 
 
-def kernel(function: Function) -> Any:
+def kernel(function: Callable[..., None]) -> Any:
     function.__qualname__ += f"_{_DIGEST}"  # names its cache, which would miss an edit to another file
-    KERNELS[function.__name__] = cuda.jit(function, cache=True)
-    return KERNELS[function.__name__]
+    KERNELS[function.__name__] = compiled = cuda.jit(function, **_OPTIONS)
+    if not IS_SIMULATED:
+        with contextlib.suppress(RuntimeError):  # no folder is writable
+            compiled.enable_caching()
+    return compiled
 
 
-def routine(function: Function) -> Function:
-    return cast(Function, cuda.jit(function, device=True))
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
+    # Inlined, since the compiler loses a shared array that a called function declares.
+    return cast(Function, cuda.jit(function, device=True, inline="always", **_OPTIONS))
 
 
 def launch(compiled: Any, blocks: int, *arguments: Any) -> None:
@@ -45,7 +55,7 @@ def blocks_for(items: int) -> int:
     return min(-(-items // THREADS), MAX_BLOCKS)
 
 
-def ported(function: Function) -> Function:
+def ported[Function: Callable[..., Any]](function: Function) -> Function:
     """A function of the CPU's kernels, compiled for the card from the same source, with all that it calls."""
     return cast(Function, _ported(function))
 
@@ -54,6 +64,8 @@ def ported(function: Function) -> Function:
 def _ported(function: Any) -> Callable[..., Any]:
     if function is objective.score_with_own_gain:
         return routine(lambda arrays, extra, node, rules, extra_lambda: None)  # refused long before
+    if function is gradients.power_of_two:  # the GPU's compiler can't view a scalar as another type
+        return routine(lambda exponent: np.float32(math.ldexp(1.0, int(exponent))))
     source = function.py_func
     used = {step.argval for step in dis.get_instructions(source) if step.opname == "LOAD_GLOBAL"}
     scope = {name: _port(own, source.__code__.co_names) for name, own in source.__globals__.items() if name in used}

@@ -1,11 +1,10 @@
 """Row by row: bins, gradients, samples, and gradients as integers."""
 
 import numpy as np
-from numba import cuda
 
 from ...kernels import binning, feature_sampling, fixed_point, gradients
 from ...kernels.compiler import Array
-from .compiler import THREADS, kernel, ported, routine
+from .compiler import THREADS, cuda, kernel, ported, routine
 
 # Columns of the sums that each block leaves.
 GRADIENT, HESSIAN, ROWS, SQUARES, LARGEST_HESSIAN = range(5)
@@ -45,9 +44,9 @@ def logistic(labels: Array, scores: Array, out: Array) -> None:
 
 
 @kernel
-def softmax(labels: Array, scores: Array, hessian_factor: float, scratch: Array, out: Array) -> None:
+def softmax(labels: Array, scores: Array, hessian_factors: tuple[float, float], scratch: Array, out: Array) -> None:
     for row in range(cuda.grid(1), len(labels), cuda.gridsize(1)):
-        _softmax(labels[row : row + 1], scores, row, hessian_factor, scratch[cuda.grid(1)], out)
+        _softmax(labels[row : row + 1], scores, row, hessian_factors, scratch[cuda.grid(1)], out)
 
 
 @kernel

@@ -1,11 +1,10 @@
 """Building histograms in shared memory, and reading them."""
 
 import numpy as np
-from numba import cuda
 
 from ...kernels.compiler import Array, Record, signed
 from ...kernels.layout import COLUMN_CELLS, NONE
-from .compiler import THREADS, kernel, routine
+from .compiler import THREADS, cuda, kernel, routine
 
 # The cells of this many features fit the 48 KiB of shared memory that every card gives a block.
 TILE_FEATURES = 11

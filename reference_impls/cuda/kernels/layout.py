@@ -32,3 +32,4 @@ TEST = np.dtype(
 READING = np.dtype([("slot", np.int64), ("minus", np.int64), ("number", np.int64), ("node", NODE)], align=True)
 
 PROPOSAL = np.dtype([("best", SPLIT), ("left_set", np.uint8, SET_BYTES)], align=True)
+SET_OFFSET = SPLIT.itemsize

@@ -1,12 +1,11 @@
 """Sending rows down splits. Their order within a node varies from run to run, but sums of integers do not."""
 
 import numpy as np
-from numba import cuda
 
 from ...kernels import partition
 from ...kernels.compiler import Array, Record, signed
 from ...kernels.layout import ROOT
-from .compiler import THREADS, kernel, ported, routine
+from .compiler import THREADS, cuda, kernel, ported, routine
 
 _goes_left = ported(partition.goes_left)
 

@@ -1,14 +1,9 @@
 """Running rows down fitted trees, a thread for each row, with the CPU's steps and its tiles of lanes."""
 
-from collections import namedtuple
-
-from numba import cuda
-
 from ...kernels import prediction
 from ...kernels.compiler import Array
-from .compiler import kernel, ported
+from .compiler import cuda, kernel, ported
 
-_Steps = namedtuple("_Steps", ["steps", "sets", "left_sets"])  # what `follow` reads of a Program
 _follow, _as_read = ported(prediction.follow), ported(prediction.as_read)
 
 
@@ -26,7 +21,7 @@ def predict(
     tiles: Array,
     scores: Array,
 ) -> None:
-    program, tile, place = _Steps(steps, sets, left_sets), tiles[cuda.grid(1) // tile_rows], cuda.grid(1) % tile_rows
+    tile, place = tiles[cuda.grid(1) // tile_rows], cuda.grid(1) % tile_rows
     for row in range(cuda.grid(1), scores.shape[1], cuda.gridsize(1)):
         for index in range(len(lanes)):
             value = flat[row * strides[0] + lanes[index].source * strides[1]]
@@ -35,6 +30,6 @@ def predict(
             tree = trees[index]
             node = int(tree.root)
             for _ in range(tree.depth):
-                node = _follow(program, tile, tree.categorical, node, place)  # type: ignore[arg-type]
+                node = _follow(steps, sets, left_sets, tile, tree.categorical, node, place)
             for output in range(values.shape[1]):
                 scores[tree.output + output, row] += values[node, output]

@@ -1,13 +1,13 @@
 """The best split of each node."""
 
 import numpy as np
-from numba import cuda
 
 from ...kernels import feature_sampling, stepwise
 from ...kernels.compiler import Array
 from ...kernels.layout import COLUMN_CELLS, NONE
-from .compiler import kernel, ported
+from .compiler import cuda, kernel, ported
 from .histogram import SUMS_PER_FEATURE, read
+from .layout import SET_BYTES, SET_OFFSET
 
 _search_cells, _mark_allowed = ported(stepwise.search_cells), ported(feature_sampling.mark_allowed)
 
@@ -21,18 +21,20 @@ def search(
     state: Array,
     units: tuple[float, float],
     proposals: Array,
+    as_bytes: Array,
 ) -> None:
     """A block for each feature of each node. Its first thread does the CPU's scan, in shared memory."""
     at, position = cuda.blockIdx.x // len(features), cuda.blockIdx.x % len(features)
     cells = cuda.shared.array(SUMS_PER_FEATURE, np.float64)
     sums = cuda.shared.array((3, COLUMN_CELLS), np.float64)
     order = cuda.shared.array(COLUMN_CELLS, np.uint32)
-    feature, own = features[position], proposals[at, position]
+    feature, best = features[position], proposals[cuda.blockIdx.x].best
     read(histograms, readings[at], feature, units, cells)
     if cuda.threadIdx.x == 0:
-        scratch, found = (sums, order), (own.best, own.left_set)
-        is_found = _search_cells(cells, feature, readings[at].node, rules[0], state[0], scratch, found)
-        own.best.feature = position if is_found else NONE
+        # The compiler knows no length of an array inside a record, so the set is reached through the record's bytes.
+        left_set = as_bytes[cuda.blockIdx.x][SET_OFFSET : SET_OFFSET + SET_BYTES]
+        is_found = _search_cells(cells, feature, readings[at].node, rules[0], state[0], (sums, order), (best, left_set))
+        best.feature = position if is_found else NONE
 
 
 @kernel
@@ -49,12 +51,12 @@ def choose(
     """A thread for each node. Of equal splits, that of the earliest feature wins. Records are copied as bytes."""
     for at in range(cuda.grid(1), len(readings), cuda.gridsize(1)):
         _mark_allowed(by_source, rules[0], state[0].seed, readings[at].node.depth, readings[at].number, allowed[at])
-        winner, score = NONE, 0.0
+        first, winner, score = at * len(by_source), NONE, 0.0
         for position in range(len(by_source)):
-            best = proposals[at, position].best
+            best = proposals[first + position].best
             if allowed[at, position] and best.feature != NONE and best.score > score:
                 winner, score = position, best.score
         if winner == NONE:
-            proposals[at, 0].best.feature = NONE
+            proposals[first].best.feature = NONE
         for byte in range(out.shape[1]):
-            out[at, byte] = as_bytes[at, max(winner, 0) * out.shape[1] + byte]
+            out[at, byte] = as_bytes[first + max(winner, 0), byte]

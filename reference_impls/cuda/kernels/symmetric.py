@@ -1,13 +1,12 @@
 """Scoring the levels of a symmetric tree, and fitting its leaves."""
 
 import numpy as np
-from numba import cuda
 
 from ...kernels.compiler import Array
 from ...kernels.layout import COLUMN_CELLS
 from ...kernels.symmetric import leaves as on_leaves
 from ...kernels.symmetric import scores as on_scores
-from .compiler import THREADS, kernel, ported
+from .compiler import THREADS, cuda, kernel, ported
 from .histogram import SUMS_PER_FEATURE, read
 from .partition import side_of
 

@@ -26,7 +26,8 @@ class Allowed(NamedTuple):
     weight: float
 
 
-Cut = tuple[float, int, float]  # the children's scores added up; the last group on the left, or NONE; the left weight
+# The children's scores added up; the last group on the left, or NONE; the left weight.
+type Cut = tuple[float, int, float]
 
 
 @inlined

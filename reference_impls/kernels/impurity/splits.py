@@ -17,6 +17,17 @@ def _draw(progress: Record) -> float:
     return uniform(progress.seed, 0, progress.draws)
 
 
+@inlined
+def _draw_subset_size(count: int, progress: Record) -> int:
+    """A coin for each category, so that every division of them in two is as likely as any other."""
+    heads = 0
+    while heads in (0, count):
+        heads = 0
+        for _ in range(count):
+            heads += _draw(progress) < 0.5
+    return heads
+
+
 @routine
 def _rank_categories(own: Items, runs: int, run: int, count: int, progress: Record, scratch: Scratch) -> None:
     """Order the groups by their mean target, which holds the best division for two classes and for squared error
@@ -80,8 +91,8 @@ def _search_feature(work: Growth, feature: Record, own: Items, runs: int, number
             _rank_categories(own, runs, NONE if method.random_cuts else order, count, progress, scratch)
             of_items = bins
             if method.random_cuts:
-                drawn = int(_draw(progress) * (count - 1))
-                allowed = Allowed(drawn, drawn + 1, allowed.weight)
+                on_left = _draw_subset_size(count, progress)
+                allowed = Allowed(on_left - 1, on_left, allowed.weight)
         elif order:
             allowed, missing_left = Allowed(1, count, allowed.weight), True
             for i in range(len(of_items)):

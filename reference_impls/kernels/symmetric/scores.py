@@ -4,7 +4,7 @@ import math
 
 from ..compiler import Array, U, inlined
 
-Sums = tuple[float, float]  # of weighted gradients, and of weights
+type Sums = tuple[float, float]  # of weighted gradients, and of weights
 
 
 @inlined

@@ -5,6 +5,7 @@ import gzip
 import io
 import unicodedata
 import zipfile
+from compression import zstd
 
 import numpy as np
 import pandas as pd
@@ -116,6 +117,7 @@ FORMS = {
     "capitals": HEADER.upper() + "".join(LINES).replace("Yes", "YES").replace(",No\n", ",no\n"),
     "mixed case": CLEAN.replace("Yes", "yes", 3),
     "gzip": gzip.compress(CLEAN.encode()),
+    "Zstandard": zstd.compress(CLEAN.encode()),
     "zip": zipped(**{"data/table.csv": CLEAN, "README.txt": "Hello", "__MACOSX/._table.csv": ""}),
     "Parquet": FRAME.to_parquet(),
     "Excel": workbook(),
@@ -247,6 +249,8 @@ def test_options_overrule_what_would_be_found(load):
         (CLEAN.replace(LINES[30], 'Oslo,"NA,1,1,2023-01-01,No\n'), "line 32 can't be read"),
         ("x,y\n" + '1,"a\n' + "2,b\n" * 30, "line 2 can't be read"),
         (gzip.compress(CLEAN.encode())[:-30], "can't be read"),
+        (zstd.compress(CLEAN.encode())[:-30], "can't be read"),
+        (zstd.compress(CLEAN.encode())[:4] + bytes(range(200, 256)), "can't be read"),
         (FRAME.to_parquet()[:-9], "can't be read"),
         (FRAME.to_parquet()[:9] + bytes(200) + FRAME.to_parquet()[209:], "can't be read"),
         (workbook()[:-99], "can't be read"),
@@ -264,7 +268,7 @@ def test_what_cannot_be_read_is_explained(load, content, message):
         load(content)
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lambda text: zipped(table=text)])
+@pytest.mark.parametrize("pack", [gzip.compress, zstd.compress, lambda text: zipped(table=text)])
 def test_a_file_that_expands_past_the_limit_is_refused(load, monkeypatch, pack):
     monkeypatch.setattr(limits, "EXPANSION_ALWAYS_ALLOWED", 1 << 20)
     with pytest.raises(UsageError, match="expands more than the limit"):

@@ -57,7 +57,7 @@ def test_the_diagnostics_are_scikit_learns(classes):
     answers, guess = Answers(np.arange(2000), truth, shares, weights), shares.argmax(axis=1)
     matrix = diagnostics.confusion(answers)
     np.testing.assert_allclose(matrix, metrics.confusion_matrix(truth, guess, sample_weight=weights))
-    expected = metrics.precision_recall_fscore_support(truth, guess, sample_weight=weights)[:2]
+    expected = metrics.precision_recall_fscore_support(truth, guess, average=None, sample_weight=weights)[:2]
     np.testing.assert_allclose(diagnostics.precision_and_recall(matrix), expected)
     scores = shares if classes > 2 else shares[:, 1]
     area = metrics.roc_auc_score(truth, scores, sample_weight=weights, multi_class="ovr", average="micro")

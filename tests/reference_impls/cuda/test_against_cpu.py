@@ -76,13 +76,24 @@ def test_each_task_with_missing_values(kind, classes, weighted):
     ("model", "shape"),
     [
         (XGBoostRegressor(), {"levels": 10}),
+        (XGBoostRegressor(max_cat_to_onehot=4), {"levels": 10}),
+        (XGBoostClassifier(softmax_hessian="doubled", min_child_weight=0.3), {"task": 3}),
         (LightGBMRegressor(min_samples_leaf=2, min_data_per_group=3, cat_smooth=2), {"levels": 10}),
         (CatBoostRegressor(leaf_estimation_iterations=2, score_function="L2"), {"levels": 2}),
         (XGBoostRegressor(colsample=0.9, colsample_bynode=0.5, reg_alpha=0.5), {"features": 14}),
         (CatBoostRegressor(colsample=0.9), {"features": 14}),
         (XGBoostRegressor(), {"rows": 450}),
     ],
-    ids=["categories", "smoothed", "one-hot", "two-tiles", "two-symmetric-tiles", "subtraction"],
+    ids=[
+        "one-against-rest",
+        "partitions",
+        "doubled-hessian",
+        "smoothed",
+        "one-hot",
+        "two-tiles",
+        "two-symmetric-tiles",
+        "subtraction",
+    ],
 )
 def test_other_ways_through_the_kernels(model, shape):
     assert_same(model.set_params(**SMALL), *table(**shape)[:2])
@@ -144,7 +155,6 @@ def test_overflow_and_a_constant_target(kind):
     [
         (XGBoostClassifier(tree_method="exact"), "tree_method='exact'"),
         (XGBoostClassifier(max_bins=256), "max_bins=256"),
-        (XGBoostClassifier(softmax_hessian="error"), "softmax_hessian='error'"),
         (XGBoostClassifier(objective=max), "objective='max'"),
         (XGBoostClassifier(split_gain=max), "split_gain='max'"),
         (XGBoostClassifier(row_sampler=GOSS(0.2, 0.1)), "row_sampler"),

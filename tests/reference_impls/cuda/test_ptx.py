@@ -1,4 +1,4 @@
-"""Every kernel compiles for an H100, with the types that real fits launch it with. That needs no card."""
+"""Every kernel compiles to machine code for an H100, with the types that real fits launch it with. That needs no card."""
 
 import os
 import pickle
@@ -29,18 +29,18 @@ CatBoostClassifier(**settings).fit(X, np.arange(30) % 3)
 pickle.dump(launches, open("launches", "wb"))
 """
 COMPILE = """
-import pickle, types
-from numba import cuda
-from numba.cuda.typing.typeof import typeof
+import pickle
+from numba_cuda_mlir import cuda
+from numba_cuda_mlir.numba_cuda.typing.typeof import typeof
 import reference_impls.cuda.prediction, reference_impls.cuda.recipes
 from reference_impls.cuda.kernels.compiler import KERNELS
 
-# Asked for PTX of one capability, Numba still asks the card for that of each function that a kernel calls.
-cuda.dispatcher.get_current_device = lambda: types.SimpleNamespace(compute_capability=(9, 0))
-launches, codes = pickle.load(open("launches", "rb")), {}
+launches, codes, binaries = pickle.load(open("launches", "rb")), {}, {}
 for (name, _), arguments in launches.items():
-    codes[name], _ = cuda.compile_ptx(KERNELS[name].py_func, tuple(map(typeof, arguments)), cc=(9, 0))
-pickle.dump((set(KERNELS), codes), open("codes", "wb"))
+    function, signature = KERNELS[name].py_func, tuple(map(typeof, arguments))
+    codes[name], _ = cuda.compile_ptx(function, signature, cc=(9, 0))
+    binaries[name] = cuda.compile_cubin(function, signature, cc=(9, 0))
+pickle.dump((set(KERNELS), codes, binaries), open("codes", "wb"))
 """
 
 
@@ -48,8 +48,9 @@ def test_every_kernel_compiles_for_sm_90(tmp_path):
     for program, is_simulated in ((RECORD, "1"), (COMPILE, "0")):
         variables = os.environ | {"NUMBA_ENABLE_CUDASIM": is_simulated}
         subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=variables, check=True)
-    kernels, codes = pickle.loads((tmp_path / "codes").read_bytes())
+    kernels, codes, binaries = pickle.loads((tmp_path / "codes").read_bytes())
     assert set(codes) == kernels
     assert all(".target sm_90" in code and ".entry" in code for code in codes.values())
+    assert all(binary.startswith(b"\x7fELF") for binary in binaries.values())
     assert "atom.shared.add.u32" in codes["build"]
     assert not any("atom" in line and ".f" in line for code in codes.values() for line in code.splitlines())

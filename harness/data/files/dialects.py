@@ -1,0 +1,81 @@
+"""Which separator, quote and escape character a delimited file uses.
+
+Each candidate reads a sample. The best gives rows of one width, and cells that each hold one value: the consistency
+measure of van den Burg, Nazábal and Sutton (2019), simplified.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+# The earlier of two that read equally well wins, since the later ones are common inside values.
+_SEPARATORS = ("\t", "\x01", ";", "|", ",", "^", "~", " ", ":")
+_NUMBER = re.compile(r"[-+(]?[$€£¥]?\d+([.,]\d{3})*([.,]\d+)?(e[-+]?\d+)? ?[%€)]?", re.IGNORECASE)
+_SIGNS_OF_A_WRONG_DIALECT = re.compile(
+    r"""
+    [\t\x01;|^~] | ,(?!\ [^\W\d])   # a separator; a comma before a word may be prose
+    | \d\ +[-+]?\d                  # numbers side by side
+    | ^["'] | ["']$ | ["'][ :]["']  # quotes that were not taken off
+    | \\["']                        # an escaped quote
+    """,
+    re.VERBOSE,
+)
+_DATE_AND_TIME = re.compile(r"[\w./-]+ \d\d?:\d\d[\w:.+ -]*")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str = ","
+    quote: str = '"'
+    escape: str | None = None
+
+    def reader(self, lines: Iterable[str]) -> Any:
+        return csv.reader(
+            lines, delimiter=self.separator, quotechar=self.quote, escapechar=self.escape, skipinitialspace=True
+        )
+
+
+def find_dialect(lines: list[str], separator: str | None) -> Dialect:
+    """`separator` is the user's, if they named one."""
+    best, best_score = Dialect(separator or ","), 0.0
+    for dialect in _candidates("".join(lines), separator):
+        score = _consistency(dialect, lines)
+        if score > best_score:
+            best, best_score = dialect, score
+    return best
+
+
+def _candidates(sample: str, named: str | None) -> Iterator[Dialect]:
+    separators = [named] if named else [separator for separator in _SEPARATORS if separator in sample]
+    quotes = ['"', "'"] if "'" in sample else ['"']
+    for separator in separators:
+        for quote in quotes:
+            yield Dialect(separator, quote)
+            if f"\\{quote}" in sample or f"\\{separator}" in sample:
+                yield Dialect(separator, quote, escape="\\")
+
+
+def _consistency(dialect: Dialect, lines: list[str]) -> float:
+    """The share of rows that have the commonest width, lessened by each sign of a wrong dialect in a cell."""
+    try:
+        rows = list(dialect.reader(lines))
+    except csv.Error, ValueError:  # a quote swallowed the sample, or the named separator is that quote
+        return 0.0
+    if dialect.quote == "'" and len(rows) < len(lines):  # apostrophes, as in '90s, have joined rows
+        return 0.0
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0.0
+    cells = Counter(cell.strip() for row in rows for cell in row)
+    signs = sum(count * _count_signs(cell, dialect.separator) for cell, count in cells.items())
+    return max(widths.values()) / len(rows) / (1 + signs / cells.total())
+
+
+def _count_signs(cell: str, separator: str) -> int:
+    if _NUMBER.fullmatch(cell) or _DATE_AND_TIME.fullmatch(cell):
+        return 0
+    # A cell can hold the separator itself only by being quoted or escaped, which is no sign of a mistake.
+    return len(_SIGNS_OF_A_WRONG_DIALECT.findall(cell.replace(separator, "_")))
