@@ -109,7 +109,7 @@ def _live(channels: Channels, loaded: dict[Bundle, Maker], start: int, phases: i
         processes.die_with_parent()
         processes.volunteer_for_oom_killer()
         channels.main.close()
-        faulthandler.enable()
+        faulthandler.enable(c_stack=False)  # which would push the Python lines out of the trial's details
         me, order = os.getpid(), os.read(start, 16)
         if order:
             outcome = _attempt(channels.jobs, loaded, phases, int.from_bytes(order[:8]), int.from_bytes(order[8:]))

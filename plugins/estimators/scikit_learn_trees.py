@@ -1,5 +1,6 @@
 """scikit-learn's decision tree, and its forests, bagging and AdaBoost."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -28,6 +29,8 @@ def _build(algorithm: Algorithm, classifies: bool, /, **parameters: Any) -> Any:
         parameters.setdefault("max_depth", 1 if classifies else 3)
     if algorithm.name in _TAKE_CATEGORIES:
         parameters.setdefault("categorical_features", "from_dtype")
+        # A forest codes the categories itself, and then warns that its own matrix has no names.
+        warnings.filterwarnings("ignore", "X does not have valid feature names, but (RandomForest|ExtraTrees)")
     return algorithm.build(classifies, parameters)
 
 

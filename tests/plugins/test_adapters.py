@@ -207,6 +207,7 @@ def test_a_subsample_of_1_is_all_the_rows(name, noisy):
         (["ref-rf[native_categories=True]", "ref-bagging[native_categories=True]"], "multiclass", 2),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_trees_get_categories_where_scikit_learn_takes_them(names, task, columns):
     """The column has more levels than a search for the best split takes, and the new row has yet another."""
     codes = np.arange(600) % 300

@@ -45,7 +45,7 @@ def test_the_listing_and_verify_say_so(monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "200")
     registry = Registry()
     print_listing(registry, "estimators")
-    assert f"The official CatBoost (skipped here: {REASON})" in capsys.readouterr().out
+    assert f"The official CatBoost (skipped here: {REASON})" in " ".join(capsys.readouterr().out.split())
 
     for name in [name for name in registry.comparisons.values if not name.startswith(("ref-catboost", "ref-id3"))]:
         registry.comparisons.forget(name)

@@ -69,7 +69,7 @@ def test_a_restated_loss(kind):
 def test_a_restated_softmax():
     def derivatives(y, scores):
         p = softmax(scores, axis=1)
-        return p - np.eye(3)[y], 2 * p * (1 - p)
+        return p - np.eye(3)[y], np.abs(p - np.eye(3)[y])
 
     y = np.digitize(SIGNAL, [-1, 1])
     np.testing.assert_allclose(

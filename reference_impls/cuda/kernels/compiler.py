@@ -69,7 +69,8 @@ def _ported(function: Any) -> Callable[..., Any]:
     source = function.py_func
     used = {step.argval for step in dis.get_instructions(source) if step.opname == "LOAD_GLOBAL"}
     scope = {name: _port(own, source.__code__.co_names) for name, own in source.__globals__.items() if name in used}
-    return routine(types.FunctionType(source.__code__, scope | {"__name__": source.__module__}, source.__name__))
+    about = {"__name__": source.__module__, "__builtins__": source.__builtins__}
+    return routine(types.FunctionType(source.__code__, scope | about, source.__name__))
 
 
 def _port(value: Any, names: tuple[str, ...]) -> Any:

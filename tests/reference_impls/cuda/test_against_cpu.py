@@ -1,8 +1,10 @@
 """The real kernels against the CPU path. Without a card they run in Numba's simulator, so the inputs are tiny."""
 
 import pickle
+import runpy
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +24,20 @@ from reference_impls import (
     XGBoostRegressor,
 )
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::RuntimeWarning"
-)  # the simulator's scalars warn where compiled ones wrap
+# The simulator's scalars warn where compiled ones wrap.
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SMALL = {"n_estimators": 2, "max_depth": 3, "max_bins": 8, "learning_rate": 0.5}
+
+
+@pytest.fixture(autouse=True)
+def patient_simulator(monkeypatch):
+    """The simulator polls its threads without a pause, which keeps the GIL from them."""
+
+    def is_alive_after_a_pause(thread):
+        thread.join(5e-5)
+        return threading.Thread.is_alive(thread)
+
+    monkeypatch.setattr("numba.cuda.simulator.kernel.BlockThread.is_alive", is_alive_after_a_pause)
 
 
 def table(rows=90, features=3, levels=0, task=None):
@@ -174,9 +186,11 @@ def test_sparse_rows_are_refused():
         XGBoostRegressor(device="cuda").fit(scipy.sparse.eye_array(5), np.arange(5))
 
 
-def test_the_script_for_a_real_card():
+def test_the_script_for_a_real_card(monkeypatch, capsys):
     script = Path(__file__).parents[3] / "scripts/check_gpu.py"
     tiny = ["--rows=12", "--features=4", "--trees=1", "--depth=1", "--bins=3"]
-    printed = subprocess.check_output([sys.executable, script, *tiny], text=True)
+    monkeypatch.setattr(sys, "argv", [script.name, *tiny])
+    assert runpy.run_path(str(script))["main"]() == 0
+    printed = capsys.readouterr().out
     assert printed.count("repeats exactly") == 9
     assert "memory-bandwidth floor" in printed

@@ -1,4 +1,4 @@
-"""Every kernel compiles to machine code for an H100, with the types that real fits launch it with. That needs no card."""
+"""Every kernel compiles to machine code for an H100, with the types that real fits give it. That needs no GPU."""
 
 import os
 import pickle
@@ -38,8 +38,8 @@ from reference_impls.cuda.kernels.compiler import KERNELS
 launches, codes, binaries = pickle.load(open("launches", "rb")), {}, {}
 for (name, _), arguments in launches.items():
     function, signature = KERNELS[name].py_func, tuple(map(typeof, arguments))
-    codes[name], _ = cuda.compile_ptx(function, signature, cc=(9, 0))
-    binaries[name] = cuda.compile_cubin(function, signature, cc=(9, 0))
+    compiled = cuda.jit(function, chip="sm_90", annotations_as_signatures=False).compile(signature).metadata
+    codes[name], binaries[name] = compiled["ptx"], compiled["cubin"]
 pickle.dump((set(KERNELS), codes, binaries), open("codes", "wb"))
 """
 
