@@ -5,7 +5,6 @@ import numpy as np
 from .. import heap
 from ..compiler import Array, Record, U, inlined, routine
 from ..feature_sampling import uniform
-from ..layout import NONE
 from . import criteria, grouping, items, medians, random_cuts
 from .criteria import Allowed, Cut
 from .layout import ABSOLUTE_ERROR, Growth, Items, Scratch
@@ -18,32 +17,36 @@ def _draw(progress: Record) -> float:
 
 
 @inlined
-def _draw_subset_size(count: int, progress: Record) -> int:
-    """A coin for each category, so that every division of them in two is as likely as any other."""
-    heads = 0
-    while heads in (0, count):
-        heads = 0
-        for _ in range(count):
-            heads += _draw(progress) < 0.5
-    return heads
+def _divide_at_random(bins: Array, count: int, progress: Record, scratch: Scratch) -> None:
+    """A coin for each category, so that every division in two is as likely as any other.
+
+    Leaves each group's side in `scratch.ranks`, and each item's in `bins`.
+    """
+    sides, on_right = scratch.ranks, 0
+    while on_right in (0, count):
+        on_right = 0
+        for group in range(count):
+            sides[group] = _draw(progress) < 0.5
+            on_right += int(sides[group])
+    for i in range(len(bins)):
+        bins[i] = sides[scratch.groups.of_items[i]]
 
 
 @routine
-def _rank_categories(own: Items, runs: int, run: int, count: int, progress: Record, scratch: Scratch) -> None:
+def _rank_categories(own: Items, runs: int, run: int, count: int, scratch: Scratch) -> None:
     """Order the groups by their mean target, which holds the best division for two classes and for squared error
-    (Fisher, 1958). With more classes, by the share of class `run`; without one, at random.
+    (Fisher, 1958). With more classes, by the share of class `run`.
 
     Leaves each group's rank in `scratch.ranks`, and each item's in `own.bins`.
     """
     cells, of_items, ranks = scratch.cells, scratch.groups.of_items, scratch.ranks
     size, start = own.runs[runs - 1].stop, own.runs[run - 1].stop if run > 0 else 0
     for i in range(size):
-        value = own.weights[i] * (start <= i < own.runs[max(run, 0)].stop) if runs > 1 else own.values[i]
+        value = own.weights[i] * (start <= i < own.runs[run].stop) if runs > 1 else own.values[i]
         cells[U(2 * of_items[i])] += value
         cells[U(2 * of_items[i] + 1)] += own.weights[i]
     for group in range(count):
-        key = _draw(progress) if run == NONE else cells[2 * group] / cells[2 * group + 1]
-        heap.push(scratch.heap, group, key, group)
+        heap.push(scratch.heap, group, cells[2 * group] / cells[2 * group + 1], group)
         cells[2 * group] = cells[2 * group + 1] = 0.0
     for rank in range(count):
         ranks[heap.pop(scratch.heap, count - 1 - rank)] = rank
@@ -86,18 +89,19 @@ def _search_feature(work: Growth, feature: Record, own: Items, runs: int, number
             orders = 2 if has_missing else 1  # missing values last, then first
 
     for order in range(orders):
-        allowed = Allowed(0, count, work.rules.min_child_weight)
+        parts = 2 if method.random_cuts else count
+        allowed = Allowed(0, parts, work.rules.min_child_weight)
         if feature.categorical:
-            _rank_categories(own, runs, NONE if method.random_cuts else order, count, progress, scratch)
-            of_items = bins
             if method.random_cuts:
-                on_left = _draw_subset_size(count, progress)
-                allowed = Allowed(on_left - 1, on_left, allowed.weight)
+                _divide_at_random(bins, count, progress, scratch)
+            else:
+                _rank_categories(own, runs, order, count, scratch)
+            of_items = bins
         elif order:
             allowed, missing_left = Allowed(1, count, allowed.weight), True
             for i in range(len(of_items)):
                 of_items[i] = of_items[i] + 1 if of_items[i] + 1 < count else 0
-        score, last_left, left_weight = _best_cut(work, own, runs, of_items, count, allowed)
+        score, last_left, left_weight = _best_cut(work, own, runs, of_items, parts, allowed)
         if score > best.score:
             left_is_heavier = 2 * left_weight > criteria.totals(own.runs[:runs])[1]
             best.score, best.source, best.threshold = score, feature.source, threshold
