@@ -5,11 +5,12 @@ BIN = .venv/bin
 PINNED_PYTHON := $(shell cat .python-version)
 ENVIRONMENT = .venv/python-$(PINNED_PYTHON)
 INSTALL = $(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable
+PYTEST = $(BIN)/pytest -q --ignore=tests/benchmarks
 
 # uv installs no bytecode, so with this set every new process would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test compile lint bench pins
+.PHONY: run test compile compile-cluster lint bench pins
 
 # For instance: make run ARGS="-d churn.csv --target Churn"
 run: .venv/runtime
@@ -20,19 +21,24 @@ test: .venv/development
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	@$(MAKE) --no-print-directory --jobs=2 compile lint
-	OMP_WAIT_POLICY=passive $(BIN)/pytest -q --numprocesses=2 --dist=worksteal -m "not alone"
-	$(BIN)/pytest -q -m alone
+	@$(MAKE) --no-print-directory --jobs=2 compile lint compile-cluster
+	OMP_WAIT_POLICY=passive $(PYTEST) --numprocesses=2 --dist=worksteal -m "not alone"
+	$(PYTEST) -m alone
 endif
 
 compile: .venv/development
 	$(BIN)/python -c "import reference_impls; reference_impls.compile_kernels()"
 
+# Each worker of a test's cluster would otherwise compile the same kernels.
+compile-cluster: .venv/development
+	$(BIN)/python scripts/compile_cluster_kernels.py
+
 lint: .venv/development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/pytest -qqq --collect-only tests/benchmarks
 
 bench: .venv/development
 	@$(INSTALL) '.[bench]'

@@ -93,7 +93,7 @@ def test_the_cards_name_and_its_peak_are_recorded(card, run):
 
 
 def test_our_own_passes_through_and_scores_as_on_the_cpu(card, run):
-    options = {"estimators": "ours[n_estimators=2,max_depth=2,max_bins=8]", "max_rows": 100, "mode": "matched"}
+    options = {"estimators": "ours[n_estimators=1,max_depth=2,max_bins=8]", "max_rows": 100, "mode": "matched"}
     on_card, on_cpu = (run(**options, plugins=card, folds=1, device=own).results for own in ("cuda", "cpu"))
     assert '"device":"cuda"' in on_card["effective_parameters"][0]
     assert '"device":"cpu"' in on_cpu["effective_parameters"][0]

@@ -70,7 +70,8 @@ def _ported(function: Any) -> Callable[..., Any]:
     used = {step.argval for step in dis.get_instructions(source) if step.opname == "LOAD_GLOBAL"}
     scope = {name: _port(own, source.__code__.co_names) for name, own in source.__globals__.items() if name in used}
     about = {"__name__": source.__module__, "__builtins__": source.__builtins__}
-    return routine(types.FunctionType(source.__code__, scope | about, source.__name__))
+    copy = types.FunctionType(source.__code__, scope | about, source.__name__)
+    return copy if IS_SIMULATED else routine(copy)  # the simulator's wrapper is slow, and only supplies `cuda`
 
 
 def _port(value: Any, names: tuple[str, ...]) -> Any:
