@@ -27,7 +27,9 @@ def test_a_file_that_reads_in_two_ways(text, expected):
     assert find_dialect(text.splitlines(keepends=True), None) == expected
 
 
-CELLS = st.sampled_from(["12", "-0.5", "1,5", "Ann", "O'Brien", "New York, NY", 'a "b"', "10:30", "2024-01-02 10:30", ""])
+CELLS = st.sampled_from(
+    ["12", "-0.5", "1,5", "Ann", "O'Brien", "New York, NY", 'a "b"', "10:30", "2024-01-02 10:30", ""]
+)
 
 
 @given(st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=5, max_size=20), st.sampled_from(",;\t|^~"))
