@@ -58,7 +58,7 @@ class Case:
         factory = spec.regressor if table.task == "regression" else spec.classifier
         spec.preload()
         keywords = resolve(spec, factory, wanted.params, "matched", threads, seed=0).keywords
-        inputs = encode(table, split, spec.handles_with(keywords), False).inputs
+        inputs = encode(table, split, spec.handles_with(keywords).for_task(table.task), False).inputs
         self.name, self.setting = name, f"{data}, {form}, threads={threads}"
         self.model, self.truth, self.classifies = factory(**keywords), table.y[split.is_test], bool(inputs.classes)
         self.X, self.y, self.X_test = FORMS[form](inputs.X), inputs.y, FORMS[form](inputs.X_test)
