@@ -1,8 +1,12 @@
 """OpenML's datasets, tasks and suites, through its own client, which keeps them in the user's cache folder."""
 
+import atexit
 import contextlib
 import json
+import os
+import shutil
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +25,19 @@ def _receipt(kind: str, number: int) -> Path:
     return Path(openml.config.get_cache_directory(), "gbdt-harness", f"{kind}-{number}.json")
 
 
+def _make_cache_writable() -> None:
+    """Without a writable home, as in a container, downloads last as long as this process."""
+    import openml
+
+    folder = Path(openml.config.get_cache_directory())
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        temporary = tempfile.mkdtemp(prefix="openml-")
+        atexit.register(shutil.rmtree, temporary, ignore_errors=True)
+        openml.config.set_root_cache_directory(temporary)
+
+
 @contextlib.contextmanager
 def _fetching(kind: str, number: Any) -> Iterator[Any]:
     import openml
@@ -28,6 +45,8 @@ def _fetching(kind: str, number: Any) -> Iterator[Any]:
 
     if not isinstance(number, int) or number < 1:
         raise harness.UsageError(f"An OpenML {kind} is named by its number, as in openml:1590 or openml-task:7592.")
+    if not _receipt(kind, number).exists():
+        _make_cache_writable()
     receipt, config = _receipt(kind, number), openml.config
     settings = {"connection_n_retries": _ATTEMPTS, "show_progress": sys.stderr.isatty()}
     before = {name: getattr(config, name) for name in settings}
@@ -45,8 +64,9 @@ def _fetching(kind: str, number: Any) -> Iterator[Any]:
         raise harness.UsageError(f"OpenML says: {error.message.splitlines()[0].removesuffix(' - None')}.") from error
     finally:
         vars(config).update(before)
-    receipt.parent.mkdir(parents=True, exist_ok=True)
-    receipt.touch()
+    if not receipt.exists():
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.touch()
 
 
 def _as_dataset(source: Any, target: str | None, task: Any = None, splits: Any = None) -> harness.Dataset:

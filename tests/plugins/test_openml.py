@@ -136,6 +136,11 @@ def test_arff_and_parquet_give_one_table_without_the_row_id(server, run, capsys)
     assert "Downloading dataset 1 from OpenML" in capsys.readouterr().err
 
 
+def test_a_download_needs_no_writable_cache(server, run, write):
+    write("cache", "A file here keeps even root from making the folder.")
+    assert run(data="openml-task:7", folds=None).ok
+
+
 def test_a_sparse_dataset_keeps_its_classes(server, run):
     [words] = run(data="openml:9").plan.datasets
     assert (words.features, list(words.class_counts.values())) == (2, [10, 10, 10])
