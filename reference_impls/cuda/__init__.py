@@ -1,1 +1,1 @@
-"""Histogram boosting on an NVIDIA GPU, through numba-cuda. The rows stay on the card; only nodes travel."""
+"""Histogram boosting on an NVIDIA GPU, through numba-cuda-mlir. The rows stay on the card; only nodes travel."""

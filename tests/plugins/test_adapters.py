@@ -1,7 +1,6 @@
 """The official libraries' traps, each met through the harness with the real library."""
 
 import json
-from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
@@ -294,7 +293,6 @@ def test_the_exact_method_runs_on_categories_and_a_round_limit_is_noted(run):
     assert [len(trial.notes) for trial in outcome.trials.values()] == [0, 1]
 
 
-@pytest.mark.skipif(not version("xgboost").startswith("3.2."), reason="ours divides categories as XGBoost 3.2 does")
 def test_unseen_categories_cost_xgboost_no_more_than_ours(run):
     both = [f"{name}[n_estimators=20,max_cat_to_onehot=4]" for name in ("xgboost", "ref-xgboost")]
     data = "categorical[rows=3000,features=3,task=regression]"
