@@ -137,7 +137,7 @@ def fit(estimator: str | EstimatorSpec, data: Any, **options: Any) -> Model:
     registry, settings = Registry(call.plugins), call.settings("converged")
     Screen().warn(registry.problems)
     requested = choose_estimators([estimator], Suite("", (), ()), settings.mode, registry)
-    datasets = load_all(call.entries(), {}, call.about_data(), registry, call.seed)
+    datasets = load_all(call.entries(), {}, call.about_data(), registry, call.seed, is_scored=False)
     if len(requested) > 1 or len(datasets) > 1:
         raise UsageError("harness.fit takes one estimator and one dataset. To search a grid, pass mode='tuned'.")
     table = datasets[0].table

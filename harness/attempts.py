@@ -1,7 +1,7 @@
 """Doing trials on this machine, one at a time: each one's search, its fit and its scores."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,7 +11,7 @@ import numpy as np
 from . import scoring
 from .contenders import Contender, Setup
 from .data.encoding import Encoded, Encodings, Unsuitable
-from .data.splits import blocks_of_test
+from .data.splits import FEWEST_SPLITS_TO_SHOW_LUCK, blocks_of_test
 from .plan import Plan, Trial
 from .records import Curve, Settings
 from .scoring import Answers
@@ -20,7 +20,7 @@ from .tuning import Search
 from .workers.client import Attendant, Worker
 from .workers.in_process import InProcess
 from .workers.inspection import plain_values
-from .workers.messages import Bundle, Failure, Job, Limits, Loaded, Stages, Success
+from .workers.messages import Bundle, Effort, Failure, Job, Limits, Loaded, Stages, Success
 
 _IMPORTANCES_KEPT = 50
 _JACKKNIFED_SPLITS = 2  # it takes ten times as long as the scoring
@@ -136,7 +136,24 @@ class _Attempt:
             return outcome
         if (limit := setup.parameters.last_free_round) is not None and (outcome.findings.rounds or 0) > limit:
             self._note("It ran out of rounds while still improving.")
-        return self._judge(outcome, encoded)
+        answers = self._judge(outcome, encoded)
+        if isinstance(answers, Answers) and trial.other_seeds:
+            self.fields["reseeded"] = list(self._reseeded(job, setup, encoded, answers))
+        return answers
+
+    def _reseeded(self, job: Job, setup: Setup, encoded: Encoded, answers: Answers) -> Iterator[scoring.Scores]:
+        """The scores of untimed fits with other seeds. One is enough to show that the seed makes no difference."""
+        for step in range(1, self._trial.other_seeds + 1):
+            own = Setup(setup.parameters.for_split(step * FEWEST_SPLITS_TO_SHOW_LUCK), setup.handles)
+            again = dataclasses.replace(job, pickled_keywords=own.pickled_keywords, effort=Effort.SCORE, warms_up=False)
+            if isinstance(outcome := self._worker.run(again), Failure):
+                return
+            prediction = encoded.target.restore(outcome.prediction)
+            if isinstance(scores := dataclasses.replace(answers, prediction=prediction).scores(self._metrics), Failure):
+                return
+            yield scores
+            if np.array_equal(prediction, answers.prediction):
+                return
 
     def _tune(self, contender: Contender) -> Setup | Failure:
         trial = self._trial

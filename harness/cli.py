@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from .errors import UsageError
+from .errors import OpenQuestions, UsageError
 from .specs import Device, Mode, Task
 
 app = typer.Typer(
@@ -49,10 +49,15 @@ def run(
         list[str] | None, _option("COL", "Treat a column as categories; `all` for every one of whole numbers.")
     ] = None,
     drop: Annotated[list[str] | None, _option("COL", "Leave a column out; or several, as a,b.")] = None,
-    keep: Annotated[list[str] | None, _option("COL", "Keep a column that looks like an identifier.")] = None,
+    keep: Annotated[list[str] | None, _option("COL", "Keep a column that looks like an identifier or a leak.")] = None,
     weight: Annotated[str | None, _option("COL", "Weigh the rows, in fitting and in scoring.")] = None,
     group: Annotated[str | None, _option("COL", "Keep the rows of a group on one side of each split.")] = None,
-    time: Annotated[str | None, _option("COL", "Train on the past and test on the future.")] = None,
+    time: Annotated[
+        str | None, _option("COL", "Train on the past and test on the future; `row` for the file's order.")
+    ] = None,
+    shuffle: Annotated[
+        bool, _option(None, "Use random folds, although the file suggests groups or a series.", "--shuffle")
+    ] = False,
     test: Annotated[Path | None, _option("FILE", "Test on this file, not on folds.")] = None,
     max_rows: Annotated[int | None, _option("N", "Use a sample of this many rows.")] = None,
     missing: Annotated[list[str] | None, _option("TEXT", "One more way that the file says missing.")] = None,
@@ -73,7 +78,7 @@ def run(
     sweep: Annotated[
         list[str] | None, _option("AXIS[=N,N]", "Also run at other sizes: rows, features or threads. Repeatable.")
     ] = None,
-    folds: Annotated[int | None, _option("N", "1 is one 80/20 split. Default: 5, fewer on large data.")] = None,
+    folds: Annotated[int | None, _option("N", "1 is one 80/20 split. Default: 5, or 3 on large data.")] = None,
     repeats: Annotated[int | None, _option("N", "Repeat the folds with new shuffles. Default: 1.")] = None,
     seed: Annotated[int | None, _option("N", "For the splits and the estimators. Default: 0.")] = None,
     threads: Threads = None,
@@ -200,5 +205,6 @@ def main() -> None:
     except UsageError as error:
         from .reports.text import printable
 
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        lines = str(error).split("\n") if isinstance(error, OpenQuestions) else [str(error)]
+        print("Error:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2)

@@ -1,13 +1,29 @@
 """Mistakes that the user can mend, and the wording shared by their messages."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _MAX_NAMES_SHOWN = 20
 
 
 class UsageError(ValueError):
     """A mistake in the call or the input. The command line prints the message and exits with status 2."""
+
+
+class OpenQuestions(UsageError):
+    """Everything that the user must settle about one file, so that one more try is enough."""
+
+    def __init__(self, questions: Sequence[str], subject: str = "") -> None:
+        super().__init__(questions, subject)
+        self.questions, self.subject = list(questions), subject
+
+    def __str__(self) -> str:
+        lead = f"{self.subject}: " if self.subject else ""
+        if len(self.questions) == 1:
+            return lead + self.questions[0]
+        # A name in a question may hold a line break, and only the list's own should start a line.
+        lines = [f"{place}. {' '.join(text.splitlines())}" for place, text in enumerate(self.questions, 1)]
+        return "\n".join([f"{lead}{len(lines)} questions are open.", *lines])
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> UsageError:

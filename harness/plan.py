@@ -12,7 +12,7 @@ from .contenders import Contender, make_contender
 from .data.options import DataOptions
 from .data.profiles import profile_columns, profile_numbers
 from .data.sources import Loaded
-from .data.splits import Split, default_folds, describe_splits, make_splits, paired_halves
+from .data.splits import FEWEST_SPLITS_TO_SHOW_LUCK, Split, default_folds, describe_splits, make_splits, paired_halves
 from .data.table import Table
 from .errors import UsageError
 from .fingerprints import Code, Fingerprinter, digest_of, protocol_digest
@@ -55,6 +55,12 @@ class Trial:
         if self.stage.point or self.index >= PROFILED_SPLITS:
             return Effort.MEASURE
         return Effort.PROFILE if self.index else Effort.TIME_PREDICTIONS
+
+    @property
+    def other_seeds(self) -> int:
+        """How often to fit again where the data itself allows too few splits, as a given test set does."""
+        splits = max(len(self.stage.splits), default_folds(self.table))
+        return FEWEST_SPLITS_TO_SHOW_LUCK - 1 if splits < FEWEST_SPLITS_TO_SHOW_LUCK and not self.stage.point else 0
 
     @property
     def table(self) -> Table:

@@ -9,7 +9,7 @@ from .environment import Environment
 from .specs import Device, Mode, Task
 from .workers.messages import Status
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Axis = Literal["rows", "features", "threads"]
 
@@ -159,6 +159,7 @@ class TrialRecord(Record):
     message: str = ""
     details: str = ""
     notes: list[str] = []
+    warnings: list[str] = []  # for the verdict, each to follow the estimator's name: "stopped after one round"
     parameters: dict[str, Any] = {}
     effective_parameters: dict[str, Any] = {}
     unhonoured: dict[str, str] = {}
@@ -188,6 +189,7 @@ class TrialRecord(Record):
     scores: dict[str, float | None] = {}
     # Each score again, without one block of the test rows after another.
     jackknife: dict[str, list[float | None]] = {}
+    reseeded: list[dict[str, float | None]] = []  # the scores of the same fit with other seeds
     importances: dict[str, float] = {}  # the largest shares, by the table's own columns
     measures: dict[str, float] = {}
     curve: Curve | None = None

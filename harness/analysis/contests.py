@@ -8,15 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
+from ..data.splits import FEWEST_SPLITS_TO_SHOW_LUCK
 from ..data.table import Array
 from ..records import DatasetRecord, EstimatorRecord, MetricRecord, Origin, PlannedTrial, RunRecord, TrialRecord
 from ..statistics.means import LEVEL, Interval, Mean, Noise, adjusted
 
 FAILURES = ("failed", "timeout", "out_of_memory")
 COSTS = ("fit_seconds", "predict_seconds", "peak_memory_mib")
-# Fewer splits can't show how much of a difference is the luck of a seed, which no number of test rows averages out.
-# It is then taken to be as large as the noise of so many rows, which covers most of the cases measured.
-_FEWEST_SPLITS_TO_SHOW_LUCK, _ROWS_THAT_LUCK_IS_WORTH = 3, 1000
+# Where a seed's luck was not measured, it is taken as the noise of so many test rows, or this share of the loss.
+_ROWS_THAT_LUCK_IS_WORTH, _SHARE_THAT_LUCK_IS_WORTH = 1000, 0.01
 PAGE_MIB = 1 / 256  # a fit that added no memory is taken to have added a page, so that it has a ratio
 
 
@@ -117,11 +117,45 @@ class Contest:
         """`[a, b]` is a's score less b's."""
         with np.errstate(invalid="ignore"):
             scores, jackknife = (own[:, np.newaxis] - own for own in self._samples(self.dataset.metric))
-        overlap, splits = self.dataset.test_share, self.dataset.splits
-        if splits < _FEWEST_SPLITS_TO_SHOW_LUCK:
-            test_rows = max((trial.n_test or 0 for one in self.entrants for trial in one.succeeded), default=0)
-            overlap = max(overlap, test_rows / _ROWS_THAT_LUCK_IS_WORTH / splits)
-        return Mean.of(scores, overlap, Noise.of_jackknife(jackknife))
+        noise = Noise.of_jackknife(jackknife)
+        differences = Mean.of(scores, self.dataset.test_share, noise)
+        if self.dataset.splits >= FEWEST_SPLITS_TO_SHOW_LUCK:
+            return differences
+        luck = self._measured_luck() or self._assumed_luck(noise)
+        return differences.widened(Noise(luck.variance / self.dataset.splits, luck.freedom))
+
+    def _measured_luck(self) -> Noise | None:
+        """What each two owe to their seeds on one split, from the fits that were repeated with other seeds."""
+        metric, spreads = self.dataset.metric, []
+        for entrant in self.entrants:
+            if not all(trial.reseeded for trial in entrant.succeeded):
+                return None
+            fits = [[own.get(metric) for own in (trial.scores, *trial.reseeded)] for trial in entrant.succeeded]
+            variances = [np.var(np.array(scores, float), ddof=1) for scores in fits]
+            spreads.append((np.mean(variances) if fits else np.nan, sum(len(scores) - 1 for scores in fits)))
+        variance, freedom = np.array(spreads).T
+        return Noise(variance[:, np.newaxis], freedom[:, np.newaxis]) + Noise(variance, freedom)
+
+    def _assumed_luck(self, noise: Noise) -> Noise:
+        test_rows = max((trial.n_test or 0 for one in self.entrants for trial in one.succeeded), default=0)
+        by_rows = noise.variance * test_rows / _ROWS_THAT_LUCK_IS_WORTH
+        by_share = np.square(_SHARE_THAT_LUCK_IS_WORTH * np.maximum.outer(self._shortfalls, self._shortfalls))
+        return Noise(np.fmax(by_rows, by_share), np.inf)
+
+    @cached_property
+    def _shortfalls(self) -> Array:
+        """How far each is from a perfect score: its loss, or for a score such as the AUC, what it lacks of 1."""
+        metric = self.metrics[self.dataset.metric]
+        perfect = metric.highest if metric.higher_is_better else metric.lowest
+        return np.asarray(np.abs(self.score(metric.name).value - (perfect or 0)))
+
+    def loses_at_most(self, place: int, other: int) -> float:
+        """The far end of the interval of its gap to `other`, as a share of that one's shortfall. NaN if it has none."""
+        if np.isnan(self.ranks[[place, other]]).any():
+            return np.nan
+        gap = self.differences.interval(place, other).scaled(-1 if self.higher_is_better else 1)
+        with np.errstate(divide="ignore"):
+            return 0.0 if gap.high <= 0 else float(gap.high / self._shortfalls[other])
 
     @cached_property
     def p_values(self) -> Array:

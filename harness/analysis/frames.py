@@ -93,6 +93,7 @@ def _summary_rows(contest: Contest, metrics: Sequence[str]) -> Iterator[dict[str
             "metric": dataset.metric,
             **{f"score{suffix}": columns[dataset.metric + suffix][place] for suffix in ("", "_std", "_low", "_high")},
             "like_best": place in (verdict.best, *verdict.alike) if verdict and is_ranked else None,
+            "recommended": verdict is not None and place == verdict.recommended,
             "p_value": contest.p_values[verdict.best, place] if verdict else np.nan,
             "trials": len(entrant.trials),
             "ok": entrant.count("ok"),

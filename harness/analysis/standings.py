@@ -92,6 +92,10 @@ class Standings:
                 leads.append(np.sign(np.diff(_order_keys(contest)[list(pair)])[0]))
         return leads.count(1) > len(self.contests) / 2 and -1 not in leads
 
+    def loses_at_most(self, place: int, other: int) -> float:
+        """On the dataset where that is most."""
+        return float(np.max([contest.loses_at_most(*pair) for contest, pair in self.meetings(place, other)]))
+
     def meetings(self, one: int, other: int) -> list[tuple[Contest, tuple[int, int]]]:
         """The contests that both took part in, with their places there."""
         return [
@@ -140,11 +144,13 @@ def standings_of(contests: Sequence[Contest], estimators: Sequence[EstimatorReco
 
 
 def _losses_with_failures(contest: Contest) -> Array:
-    """Infinite for a failure, and for a trial without a score on a split where others have one."""
+    """Infinite for a failure, and for a trial without a score on a split where others have one.
+
+    An estimator that the metric can't score at all takes no part, like one that was skipped.
+    """
     is_scored = ~np.isnan(contest.losses)
-    was_tried = np.array(
-        [[bool(own and own.status in ("ok", *FAILURES)) for own in one.trials] for one in contest.entrants]
-    )
+    statuses = np.array([[own.status if own else "" for own in one.trials] for one in contest.entrants])
+    was_tried = np.isin(statuses, FAILURES) | ((statuses == "ok") & is_scored.any(axis=1, keepdims=True))
     return np.where(was_tried & ~is_scored & is_scored.any(axis=0), np.inf, contest.losses)
 
 

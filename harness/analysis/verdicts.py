@@ -1,4 +1,4 @@
-"""Which to use: the most accurate, those that can't be told apart from it, and the cheapest of them."""
+"""Which to use: the most accurate, unless the run shows that a faster one loses next to nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,9 @@ from ..records import EstimatorRecord
 from .contests import Contest
 from .standings import Standings
 
+MARGIN = 0.01  # the share of the best one's loss that a faster one may give away
+_FASTER = 1.25  # A smaller saving is not worth any accuracy.
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -14,10 +17,7 @@ class Verdict:
 
     best: int
     alike: list[int]  # the others that can't be told apart from it, best first
-    fastest: int | None  # of it and of those, baselines aside
-    leanest: int | None
-    # Ranks above the fastest and is faster still, but trails the best so steadily that it can be told apart.
-    outdoes_fastest: int | None = None
+    recommended: int
 
 
 def verdict_of(field: Contest | Standings) -> Verdict | None:
@@ -26,16 +26,21 @@ def verdict_of(field: Contest | Standings) -> Verdict | None:
         return None
     best, *others = field.ranked
     alike = [place for place in others if not field.differ(best, place)]
-    choices = [place for place in (best, *alike) if not estimators_of(field)[place].is_baseline]
-    fastest, leanest = (
-        field.cheapest(cost, choices, like=choices[0]) if choices else None
-        for cost in ("fit_seconds", "peak_memory_mib")
-    )
-    if fastest is None:
-        return Verdict(best, alike, fastest, leanest)
-    above = [at for at in field.ranked[: field.ranked.index(fastest) + 1] if not estimators_of(field)[at].is_baseline]
-    outdoer = field.cheapest("fit_seconds", above, like=fastest)
-    return Verdict(best, alike, fastest, leanest, None if outdoer in choices else outdoer)
+    # Failing to tell two apart does not show that they are close, so the interval of the gap decides.
+    close = [
+        place
+        for place in others
+        if not estimators_of(field)[place].is_baseline
+        and field.loses_at_most(place, best) <= MARGIN
+        and _is_faster(field, place, best)
+    ]
+    fastest = field.cheapest("fit_seconds", close, like=best)
+    return Verdict(best, alike, best if fastest is None else fastest)
+
+
+def _is_faster(field: Contest | Standings, place: int, best: int) -> bool:
+    ratio = field.ratio("fit_seconds", best, place)
+    return ratio is not None and ratio.value >= _FASTER and not ratio.low <= 1  # One or two timings have no interval.
 
 
 def estimators_of(field: Contest | Standings) -> Sequence[EstimatorRecord]:

@@ -11,7 +11,7 @@ from ..specs import Dataset
 from ..wording import count, listing
 from .cells.dates import as_days, as_seconds
 from .options import DataOptions
-from .table import Array, OwnDataset, Table, holds_numbers, sorted_codes
+from .table import Array, OwnDataset, Table, holds_numbers, matrix_names, sorted_codes
 from .targets import Target, code_target
 
 _ROWS_PER_BLOCK = 16_384
@@ -155,8 +155,7 @@ def lay_out(X: Any, rows: Array | None) -> tuple[list[str], Array, Any, Array, l
             numbers = np.ascontiguousarray(X, dtype)
         numbers = numbers if rows is None else numbers[rows]
         size, width = numbers.shape
-        names = [f"column {position}" for position in range(width)]
-        return names, np.zeros(width, bool), numbers, np.empty((size, 0), np.int32), []
+        return matrix_names(width), np.zeros(width, bool), numbers, np.empty((size, 0), np.int32), []
 
     frame = pd.DataFrame(X)
     columns = [as_seconds(column) if column.dtype.kind in "mM" else column for _, column in frame.items()]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from ..errors import UsageError
+from ..errors import OpenQuestions, UsageError
 from .building import lay_out
 from .cells import dates, missing
 from .files.formats import open_table
@@ -72,7 +72,9 @@ class Schema:
         categorical = {at for at, flag in zip(places, self.is_categorical, strict=True) if flag}
         # Categories that came ready, in a Dataset, were never read as text.
         to_type = [at for at in dict.fromkeys(places) if self.readings or at not in categorical]
-        typed = typed_columns(sheet, to_type, categorical, options, dict(zip(places, readings, strict=True)))
+        typed, questions = typed_columns(sheet, to_type, categorical, options, dict(zip(places, readings, strict=True)))
+        if questions:
+            raise OpenQuestions(list(questions.values()))
         numbers, codes, levels = [], [], iter(self.levels)
         for at, reading in zip(places, readings, strict=True):
             if at in categorical:

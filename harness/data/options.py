@@ -40,10 +40,12 @@ Name = Annotated[str, BeforeValidator(_text)]
 Names = Annotated[list[Name], BeforeValidator(listed)]
 Count = Annotated[int, Field(ge=1, le=1000)]
 
+ROW_ORDER = "row"  # `--time row` takes the order of the rows for their time, unless a column has that name
+
 # These describe a table's own columns and form, and so don't carry over to the other datasets of a run.
 ABOUT_OWN_TABLES = frozenset(
     {"target", "categorical", "drop", "keep", "group", "time", "weight", "positive", "test", "missing"}
-    | {"separator", "encoding", "header", "sheet", "decimal", "dates"}
+    | {"shuffle", "separator", "encoding", "header", "sheet", "decimal", "dates"}
 )
 
 
@@ -80,6 +82,7 @@ class DataOptions(Options):
 
     group: Name | None = None
     time: Name | None = None
+    shuffle: bool = False
     test: Any = None  # a file, a DataFrame or a Dataset
     max_rows: Annotated[int, Field(ge=10)] | None = None
     folds: Count | None = None

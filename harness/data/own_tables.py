@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import UsageError
+from ..errors import OpenQuestions, UsageError
 from ..wording import count, listing
 from . import names, suspects
 from .cells import dates, missing
 from .files.sheets import Sheet
-from .options import DataOptions
+from .options import ROW_ORDER, DataOptions
 from .table import OwnDataset, Reading, holds_numbers
 from .typed_columns import typed_columns
 
@@ -32,16 +32,24 @@ class _Roles:
     kept: set[int]
     categorical: set[int]
     whole_numbers_are_categories: bool
+    rows_are_in_time_order: bool
 
 
-def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None) -> OwnDataset:
+def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None, keeps_all: bool = False) -> OwnDataset:
+    """With `keeps_all`, no column is left out unless --drop names it."""
     roles, training_rows = _roles(sheet, options), sheet.rows
     if sheet.rows == 0:
         raise UsageError("it has no rows of data.")
     if test is not None:
         sheet = _joined(sheet, test, roles.dropped)
     used = [at for at in range(len(sheet.names)) if at not in roles.dropped]
-    columns = typed_columns(sheet, used, {*roles.categorical, roles.group}, options, habits={})
+    columns, questions = typed_columns(sheet, used, {*roles.categorical, roles.group}, options, habits={})
+    if questions.keys() & {roles.target, roles.weight, roles.group, roles.time}:
+        raise OpenQuestions(list(questions.values()))
+    # Dropping the column that names a group or a time leaves the rows as alike as they were.
+    dropped, _ = typed_columns(sheet, sorted(roles.dropped) if test is None else [], (), options, habits={})
+    unused = [column.values.rename(sheet.names[at]) for at, column in dropped.items()]
+    kept = set(used) if keeps_all else roles.kept | {at for at in roles.categorical if at not in sheet.categorical}
     notes, warnings = list(sheet.notes), list[str]()
     if options.target is None or names.plain_name(options.target) != names.plain_name(sheet.names[roles.target]):
         notes.append(f"The target is {sheet.names[roles.target]}.")
@@ -59,8 +67,10 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None) ->
         name, values = sheet.names[at], column.values
         if at in (roles.target, roles.weight, roles.group) or (at == roles.time and values.dtype.kind != "M"):
             pass
-        elif at not in roles.kept and (reason := suspects.reason_to_leave_out(name, values[:training_rows])):
+        elif at not in kept and (reason := suspects.reason_to_leave_out(name, values[:training_rows])):
             left_out.setdefault(reason, []).append(_with_example(name, values))
+            if holds_numbers(values):
+                unused.append(values.rename(name))
             continue
         else:
             decimal = column.decimal or (column.doubt and column.doubt.mark)
@@ -71,7 +81,7 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None) ->
     notes += [f"Left out {listing(own)}: {reason}." for reason, own in left_out.items() if own]
     y = _target(sheet.names[roles.target], columns[roles.target].values, warnings)
     warnings += suspects.codes_for_missing([*features, y])
-    if not (options.group or options.test is not None):
+    if not (options.group or options.shuffle or options.test is not None):
         warnings += suspects.groups(features)
 
     def role(at: int | None) -> Any:
@@ -79,8 +89,20 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None) ->
 
     X = pd.concat(features, axis=1) if features else pd.DataFrame(index=y.index)
     given = None if test is None else [[np.arange(training_rows, sheet.rows)]]
-    vectors = role(roles.weight), role(roles.group), role(roles.time)
-    return OwnDataset(X, y, None, notes, warnings, *vectors, given, readings=readings)
+    return OwnDataset(
+        X,
+        y,
+        notes=notes,
+        warnings=warnings,
+        weights=role(roles.weight),
+        groups=role(roles.group),
+        times=np.arange(sheet.rows) if roles.rows_are_in_time_order else role(roles.time),
+        splits=given,
+        readings=readings,
+        unused=unused,
+        kept=frozenset(sheet.names[at] for at in roles.kept),
+        questions=list(questions.values()),
+    )
 
 
 def _with_example(name: str, values: pd.Series) -> str:
@@ -93,7 +115,9 @@ def _roles(sheet: Sheet, options: DataOptions) -> _Roles:
         raise UsageError(
             f"say what to predict with --target: a name, a number or `last`. It has {listing(sheet.names, 30)}."
         )
-    wanted = {"target": target, "weight": options.weight, "group": options.group, "time": options.time}
+    by_row = options.time == ROW_ORDER and ROW_ORDER not in map(names.plain_name, sheet.names)
+    time = None if by_row else options.time
+    wanted = {"target": target, "weight": options.weight, "group": options.group, "time": time}
     single = {role: names.find(role, name, sheet.names) for role, name in wanted.items() if name is not None}
     every = _ALL in options.categorical and _ALL not in sheet.names
     listed = {
@@ -108,7 +132,7 @@ def _roles(sheet: Sheet, options: DataOptions) -> _Roles:
         if at == other:
             raise UsageError(f"--{role} and --{other_role} both name {sheet.names[at]!r}.")
     roles = single["target"], single.get("weight"), single.get("group"), single.get("time")
-    return _Roles(*roles, dropped, kept | categorical, categorical | sheet.categorical, every)
+    return _Roles(*roles, dropped, kept, categorical | sheet.categorical, every, by_row)
 
 
 def _joined(training: Sheet, test: Sheet, dropped: set[int]) -> Sheet:

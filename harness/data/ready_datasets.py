@@ -9,22 +9,54 @@ import scipy.sparse
 
 from ..errors import UsageError
 from ..specs import Dataset
+from ..wording import listing
+from . import names
 from .files.sheets import Sheet
-from .options import DataOptions
+from .options import ROW_ORDER, DataOptions
 from .own_tables import as_dataset
+from .table import OwnDataset, matrix_names
 
 
 def recast(dataset: Dataset, options: DataOptions) -> Dataset:
     """Give the columns other roles. What the user leaves alone stays as it was."""
     name = str(getattr(dataset.y, "name", None) or "target")
     frame = dataset.X.assign(**{name: pd.Series(dataset.y).array})
-    keep = [str(column) for column in frame.columns]
     sheet = dataclasses.replace(Sheet.of_frame(frame), notes=list(dataset.notes), default_target=name)
-    own = as_dataset(sheet, options.model_copy(update={"keep": keep}))
+    own = as_dataset(sheet, options, keeps_all=True)
     kept = {name: value for name, value in vars(dataset).items() if getattr(own, name) is None}
-    splits = None if options.group or options.time else dataset.splits
-    kept |= {"task": dataset.task if own.y.name == name else None, "splits": splits}
+    kept["task"] = dataset.task if own.y.name == name else None
     return dataclasses.replace(own, **kept)
+
+
+def recast_matrix(dataset: Dataset, options: DataOptions) -> Dataset:
+    """A column that is dropped, or that gives groups or times, becomes zeros. So the others keep their places."""
+    is_sparse = scipy.sparse.issparse(dataset.X)
+    X: Any = scipy.sparse.csc_array(dataset.X, copy=True) if is_sparse else np.array(dataset.X)
+    if X.ndim != 2:
+        raise UsageError("X must be a table with rows and columns.")
+    columns = matrix_names(X.shape[1])
+
+    def taken(at: int) -> pd.Series:
+        values = pd.Series(X[:, [at]].toarray()[:, 0] if is_sparse else X[:, at], name=columns[at], copy=True)
+        if is_sparse:
+            X.data[X.indptr[at] : X.indptr[at + 1]] = 0
+        else:
+            X[:, at] = 0
+        return values
+
+    changes: dict[str, Any] = {"kept": frozenset(columns[at] for at in names.find_all("keep", options.keep, columns))}
+    if options.group is not None:
+        changes["groups"] = taken(names.find("group", options.group, columns))
+    if options.time == ROW_ORDER:
+        changes["times"] = np.arange(X.shape[0])
+    elif options.time is not None:
+        changes["times"] = taken(names.find("time", options.time, columns))
+    if unused := [taken(at) for at in sorted(names.find_all("drop", options.drop, columns))]:
+        changes["notes"] = [*dataset.notes, f"Left out {listing(column.name for column in unused)}: as asked."]
+    if is_sparse:
+        X.eliminate_zeros()
+    changes.update(X=X, unused=unused)
+    return OwnDataset(**vars(dataset) | changes)
 
 
 def with_test(training: Dataset, test: Dataset) -> Dataset:

@@ -13,26 +13,27 @@ import pyarrow
 import scipy.sparse
 
 from .. import requests
-from ..errors import UsageError, describe, unknown
+from ..errors import OpenQuestions, UsageError, describe, unknown
 from ..parameters import keywords_of
 from ..registry import Registry
 from ..specs import Dataset, DatasetSpec
 from ..wording import listing
-from . import suspects
 from .building import make_table
-from .copies import with_copies_apart
 from .files.formats import open_table
 from .files.sheets import Sheet
+from .leaks.copies import with_copies_marked
+from .leaks.questions import about_leaks
 from .options import ABOUT_OWN_TABLES, DataOptions
 from .own_tables import as_dataset
-from .ready_datasets import recast, with_test
-from .table import Table
+from .ready_datasets import recast, recast_matrix, with_test
+from .table import OwnDataset, Table
 
 type Source = str | Path | pd.DataFrame | Dataset | DatasetSpec
 
 type _Opened = tuple[str, str | None, Sheet | Dataset]  # with its name, and the text that names its source
 
-_ABOUT_COLUMNS = ABOUT_OWN_TABLES - {"positive", "test", "encoding"}
+_ABOUT_COLUMNS = ABOUT_OWN_TABLES - {"positive", "test", "encoding", "shuffle"}
+_ABOUT_A_MATRIX = {"drop", "keep", "group", "time"}
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,14 @@ class Loaded:
 
 
 def load_all(
-    entries: Sequence[Entry], defaults: Mapping[str, Any], overrides: Mapping[str, Any], registry: Registry, seed: int
+    entries: Sequence[Entry],
+    defaults: Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    registry: Registry,
+    seed: int,
+    is_scored: bool = True,
 ) -> list[Loaded]:
-    """An entry's own options stand between `defaults` and `overrides`."""
+    """An entry's own options stand between `defaults` and `overrides`. Only a score can be inflated by a leak."""
     any_own = any(_is_own(entry.source) for entry in entries)
     loaded: dict[str, Loaded] = {}
     for entry in entries:
@@ -67,17 +73,32 @@ def load_all(
         with ExitStack() as files:
             for name, source, opened in _open(entry.source, options, registry, files):
                 with _naming(str(entry.source) if is_file(entry.source) else name):
-                    table = make_table(entry.name or name, _released(_dataset(opened, options, files)), options, seed)
-                    _released(table)
-                    if is_own:
-                        table.warnings.extend(suspects.leaks(table))
-                        table = with_copies_apart(table)
+                    dataset = _released(_dataset(opened, options, files))
+                    table = _table(entry.name or name, dataset, options, seed, may_leak=is_own and is_scored)
+                    del dataset  # It is as large as the table.
                 if options.test is not None:  # a run's folds are for its other datasets
                     options = options.model_copy(update={"folds": 1, "repeats": 1})
                 if table.name in loaded and loaded[table.name].identity != Loaded(table, options, source).identity:
                     table = dataclasses.replace(table, name=f"{table.name} ({len(loaded) + 1})")
                 loaded[table.name] = Loaded(table, options, source)
     return list(loaded.values())
+
+
+def _table(name: str, dataset: Dataset, options: DataOptions, seed: int, may_leak: bool) -> Table:
+    """Raises all the questions about it together."""
+    own = dataset if isinstance(dataset, OwnDataset) else OwnDataset(dataset.X, dataset.y)
+    if options.shuffle and dataset.times is not None:
+        raise UsageError("--shuffle asks for random folds and --time for folds in order. Pass one of them.")
+    try:
+        table = with_copies_marked(_released(make_table(name, dataset, options, seed)))
+    except UsageError as error:
+        # Without the columns in question, there may be none left.
+        is_a_consequence = bool(own.questions) and not own.readings
+        raise OpenQuestions(own.questions if is_a_consequence else [*own.questions, str(error)]) from None
+    questions = [*own.questions, *(about_leaks(table, own.unused, own.kept, options.shuffle) if may_leak else [])]
+    if questions:
+        raise OpenQuestions(questions)
+    return table
 
 
 def _released[Value](value: Value) -> Value:
@@ -101,6 +122,8 @@ def _is_own(source: Source) -> bool:
 def _naming(name: str) -> Iterator[None]:
     try:
         yield
+    except OpenQuestions as error:
+        raise OpenQuestions(error.questions, name) from None
     except UsageError as error:
         raise UsageError(f"{name}: {error}") from None
 
@@ -172,15 +195,19 @@ def _dataset(opened: Sheet | Dataset, options: DataOptions, files: ExitStack) ->
     if options.test is not None:
         with _naming("in the test set"):
             test = _open_own(options.test, options, files)
-    about_columns = sorted(f"--{name}" for name in _ABOUT_COLUMNS & options.model_fields_set)
     if isinstance(opened, Sheet) and not isinstance(test, Dataset):
         return as_dataset(opened, options, test)
     if isinstance(opened, Sheet) or isinstance(test, Sheet):
         raise UsageError("the test set must have the same form as the training set.")
     if test is not None:
         opened = with_test(opened, test)
-    if not about_columns or (about_columns == ["--target"] and scipy.sparse.issparse(opened.X)):
+    about_columns = set(_ABOUT_COLUMNS & options.model_fields_set)
+    if scipy.sparse.issparse(opened.X):
+        about_columns.discard("target")
+    if not about_columns:
         return opened
-    if not isinstance(opened.X, pd.DataFrame):
-        raise UsageError(f"it has no named columns, so {listing(about_columns)} can't apply.")
-    return recast(opened, options)
+    if isinstance(opened.X, pd.DataFrame):
+        return recast(opened, options)
+    if idle := sorted(f"--{name}" for name in about_columns - _ABOUT_A_MATRIX):
+        raise UsageError(f"it has no named columns, so {listing(idle)} can't apply.")
+    return recast_matrix(opened, options)

@@ -1,7 +1,7 @@
 """One checked form for every dataset: numbers, category codes, and a coded target."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,9 @@ class Reading:
 @dataclass(frozen=True)
 class OwnDataset(Dataset):
     readings: Mapping[str, Reading] = field(default_factory=dict)  # by feature
+    unused: Sequence[pd.Series] = ()  # columns that were left out, but may show groups or times
+    kept: frozenset[str] = frozenset()  # the columns that --keep names
+    questions: Sequence[str] = ()  # about columns that can't be read until the user answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,7 @@ class Table:
     weights: Array | None = None  # with a mean of 1
     groups: Array | None = None  # numbered from 0
     times: Array | None = None  # ranks
+    copies: Array | None = None  # a number from 0 that a row shares with its exact copies
     given_tests: list[list[Array]] | None = None  # a mask for each fold of each repeat
     source_rows: Array | None = None  # where its rows stood in the source, if some were left out
     readings: Mapping[str, Reading] = field(default_factory=dict)
@@ -61,6 +65,11 @@ class Table:
     @property
     def is_sparse(self) -> bool:
         return bool(scipy.sparse.issparse(self.numbers))
+
+    @property
+    def units(self) -> Array | None:
+        """What a split must not divide, numbered from 0: the groups, or failing those the copies."""
+        return self.copies if self.groups is None else self.groups
 
     @cached_property
     def content_hash(self) -> str:
@@ -75,6 +84,10 @@ class Table:
     def source_hash(self) -> str:
         """Of where its rows stood in the source, which saved predictions refer to."""
         return hashlib.sha256(b"" if self.source_rows is None else self.source_rows.tobytes()).hexdigest()
+
+
+def matrix_names(width: int) -> list[str]:
+    return [f"column {position}" for position in range(width)]
 
 
 def holds_numbers(column: pd.Series) -> bool:

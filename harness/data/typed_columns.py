@@ -4,9 +4,11 @@ import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 
+import pandas as pd
+
 from ..errors import UsageError
 from .cells.columns import Column
-from .cells.typed import Decimal, Typed
+from .cells.typed import Decimal, Doubt, Typed
 from .files.sheets import Sheet
 from .options import DataOptions
 from .table import Reading
@@ -18,15 +20,24 @@ def typed_columns(
     categorical: Container[int | None],
     options: DataOptions,
     habits: Mapping[int, Reading],
-) -> dict[int, Typed]:
-    """`habits` tell how a column was read before. They decide only what the sheet itself leaves open."""
+) -> tuple[dict[int, Typed], dict[int, str]]:
+    """The columns that can be read, and a question about each of the others.
 
-    def typed(at: int, decimal: Decimal | None = None) -> Typed:
+    `habits` tell how a column was read before. They decide only what the sheet itself leaves open.
+    """
+
+    def typed(at: int, cells: pd.Series, decimal: Decimal | None = None) -> Typed:
         order = options.dates or sheet.date_order or (habits[at].date_order if at in habits else None)
-        column = Column(sheet.names[at], sheet.read(at), sheet.place_of)
+        column = Column(sheet.names[at], cells, sheet.place_of)
         return column.typed(options.model_copy(update={"dates": order}), at in categorical, decimal)
 
-    columns = {at: typed(at) for at in places}
+    columns, questions = {}, {}
+    for at in places:
+        cells = sheet.read(at)
+        try:
+            columns[at] = typed(at, cells)
+        except UsageError as question:
+            questions[at] = str(question)
     proven = {column.decimal for column in columns.values()} - {None}
     for at, doubt in [(at, column.doubt) for at, column in columns.items() if column.doubt]:
         decimal, is_suspect = options.decimal, doubt.is_suspect or sheet.has_semicolons
@@ -36,14 +47,19 @@ def typed_columns(
             decimal = "point"
         elif decimal is None and proven == {"comma"} and doubt.mark == "comma":
             decimal = "comma"
-        elif decimal is None:
-            digits = re.sub(r"[^\d.,]", "", doubt.example)
-            small, large = digits.replace(",", "."), re.sub(r"\D", "", digits)
-            other = "point" if doubt.mark == "comma" else "comma"
-            raise UsageError(
-                f"column {sheet.names[at]!r} has numbers such as {doubt.example!r}, which may mean {small} or {large}. "
-                f"Pass --decimal {doubt.mark} for the first, or --decimal {other} for the second."
-            )
-        if decimal != doubt.mark:
-            columns[at] = replace(typed(at, decimal), doubt=replace(doubt, mark=decimal))
-    return columns
+        if decimal is None:
+            questions[at] = _about_the_mark(sheet.names[at], doubt)
+            del columns[at]
+        elif decimal != doubt.mark:
+            columns[at] = replace(typed(at, sheet.read(at), decimal), doubt=replace(doubt, mark=decimal))
+    return columns, dict(sorted(questions.items()))
+
+
+def _about_the_mark(name: str, doubt: Doubt) -> str:
+    digits = re.sub(r"[^\d.,]", "", doubt.example)
+    small, large = digits.replace(",", "."), re.sub(r"\D", "", digits)
+    other = "point" if doubt.mark == "comma" else "comma"
+    return (
+        f"column {name!r} has numbers such as {doubt.example!r}, which may mean {small} or {large}. "
+        f"Pass --decimal {doubt.mark} for the first, or --decimal {other} for the second."
+    )

@@ -51,7 +51,7 @@ def _column(column: ColumnProfile) -> list[Cell]:
 
 def _featured(contest: Contest) -> list[int]:
     verdict = verdict_of(contest)
-    named = [verdict.best, verdict.fastest, verdict.leanest] if verdict else []
+    named = [verdict.best, verdict.recommended] if verdict else []
     return [place for place in dict.fromkeys([*named, *contest.rivals]) if place in contest.rivals][:_FEATURED]
 
 

@@ -1,21 +1,21 @@
 """The verdict, in plain sentences."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..analysis.contests import FAILURES, Contest
 from ..analysis.results import Results
 from ..analysis.standings import Standings
-from ..analysis.verdicts import Verdict, estimators_of, verdict_of
+from ..analysis.verdicts import MARGIN, Verdict, estimators_of, verdict_of
 from ..reproduction import refit_code
 from ..wording import count
 from . import cells, text
 from .document import Code, Text
 
 _MOST_DATASETS_SPELLED_OUT = 6
-_ALIKE_RATIO = 1.05
 
 
 def of_run(results: Results) -> list[Text | Code]:
@@ -26,17 +26,18 @@ def of_run(results: Results) -> list[Text | Code]:
     blocks: list[Text | Code] = list(_overall(standings)) if standings else []
     if len(contests) <= _MOST_DATASETS_SPELLED_OUT or not standings:
         blocks += [Text(_in_brief(contest)) for contest in contests]
+    blocks += [Text(caveat, "notice") for caveat in _about_trials(contests)]
     if warned := [contest.dataset.name for contest in contests if contest.dataset.warnings]:
         blocks.append(Text(f"See the warnings about {text.joined(warned)} before you trust this.", "notice"))
     if standings and (verdict := verdict_of(standings)):
-        meetings = standings.meetings(verdict.best, verdict.best)
+        meetings = standings.meetings(verdict.recommended, verdict.recommended)
         contest, (place, _) = min(meetings, key=lambda one: np.nan_to_num(one[0].ranks[one[1][0]], nan=np.inf))
-        blocks += _refit(contest, place, "the overall winner, {},")
+        blocks += _refit(contest, place)
     return blocks
 
 
 def of_dataset(contest: Contest) -> list[Text | Code]:
-    warnings = [Text(warning, "notice") for warning in contest.dataset.warnings]
+    warnings = [Text(warning, "notice") for warning in (*_about_trials([contest]), *contest.dataset.warnings)]
     if (verdict := verdict_of(contest)) is None:
         return [Text(_in_brief(contest), "bad"), *warnings]
     dataset, best = contest.dataset, contest.entrants[verdict.best]
@@ -48,10 +49,10 @@ def of_dataset(contest: Contest) -> list[Text | Code]:
     sentences += _alike(contest, verdict)
     return [
         Text(" ".join(sentences), "lead"),
-        *(Text(sentence, "lead") for sentence in _cheapest(contest, verdict)),
+        Text(_recommendation(contest, verdict), "lead"),
         *(Text(caveat, "notice") for caveat in _caveats(contest, verdict)),
         *warnings,
-        *_refit(contest, verdict.best),
+        *_refit(contest, verdict.recommended),
     ]
 
 
@@ -64,13 +65,12 @@ def _first_place(field: Contest | Standings) -> str:
 def _in_brief(contest: Contest) -> str:
     if (verdict := verdict_of(contest)) is None:
         return f"On {contest.dataset.name}, no estimator has a score on all of its splits, so there is no verdict."
-    names = [entrant.name for entrant in contest.entrants]
-    sentence = f"On {contest.dataset.name}, {_first_place(contest)}"
-    if not verdict.alike or verdict.fastest is None or verdict.leanest is None:
-        return f"{sentence}."
-    fastest, leanest = names[verdict.fastest], names[verdict.leanest]
-    cheapest = f"the fastest{f' is {fastest}' * (fastest != leanest)} and the leanest is {leanest}"
-    return f"{sentence}. {count(len(verdict.alike), 'other')} can't be told apart from it; of them all, {cheapest}."
+    sentences = [f"On {contest.dataset.name}, {_first_place(contest)}."]
+    if verdict.alike:
+        sentences.append(f"{count(len(verdict.alike), 'other')} can't be told apart from it.")
+    if verdict.recommended != verdict.best:
+        sentences.append(f"{contest.entrants[verdict.recommended].name} is faster, and within {MARGIN:.0%} of it.")
+    return " ".join(sentences)
 
 
 def _overall(standings: Standings) -> Iterator[Text]:
@@ -79,7 +79,7 @@ def _overall(standings: Standings) -> Iterator[Text]:
         rank = f"a mean rank of {standings.mean_rank.value[verdict.best]:.1f} among {len(standings.ranked)}"
         best = f"Over {datasets} datasets, {_first_place(standings)}, with {rank}."
         yield Text(" ".join([best, *_alike(standings, verdict)]), "lead")
-        yield from (Text(sentence, "lead") for sentence in _cheapest(standings, verdict))
+        yield Text(_recommendation(standings, verdict), "lead")
     for own in sorted({own for own in standings.datasets if own < datasets}, reverse=True):
         names = [one.name for one, ran in zip(standings.estimators, standings.datasets, strict=True) if ran == own]
         rating = "it has an Elo rating" if len(names) == 1 else "they have Elo ratings"
@@ -105,51 +105,64 @@ def _alike(field: Contest | Standings, verdict: Verdict) -> list[str]:
     return sentences
 
 
-def _cheapest(field: Contest | Standings, verdict: Verdict) -> Iterator[str]:
-    """Each against the most accurate one."""
-    if not verdict.alike or verdict.fastest is None or verdict.leanest is None:
-        return
-    names, best = [estimator.name for estimator in estimators_of(field)], verdict.best
-    choices = (
-        ("fastest to fit", "fit_seconds", "time", verdict.fastest),
-        ("leanest", "peak_memory_mib", "memory", verdict.leanest),
+def _recommendation(field: Contest | Standings, verdict: Verdict) -> str:
+    estimators, place = estimators_of(field), verdict.recommended
+    name, best = estimators[place].name, estimators[verdict.best].name
+    where = "" if isinstance(field, Contest) else " on every dataset"
+    if place == verdict.best:
+        if sum(not estimators[one].is_baseline for one in field.ranked) < 2 or estimators[place].is_baseline:
+            return f"Use {name}."
+        return f"Use {name}. No faster estimator is shown to lose less than {MARGIN:.0%} against it{where}."
+    ratio = field.ratio("fit_seconds", verdict.best, place)
+    assert ratio is not None
+    time = f"{text.times(ratio.value)} the time to fit"
+    if ends := cells.ends(ratio, text.times):
+        time += f" ({ends})"
+    return (
+        f"Use {name}. With 95% confidence it loses at most {field.loses_at_most(place, verdict.best):.2%} "
+        f"against {best}{where}, within the margin of {MARGIN:.0%}, and {best} takes {time}."
     )
-    for quality, cost, noun, place in choices:
-        sentence = f"Of these, the {quality} is {names[place]}"
-        if isinstance(field, Contest):
-            sentence += f", at {cells.cost(field.entrants[place], cost).text}"
-        if place != best and not estimators_of(field)[best].is_baseline and (ratio := field.ratio(cost, best, place)):
-            ends = cells.ends(ratio, text.times)
-            amount = f"{text.times(ratio.value)} the {noun}" if ratio.value > _ALIKE_RATIO else f"about as much {noun}"
-            sentence += f": {names[best]} takes {amount}{f' ({ends})' * bool(ends)}"
-        yield f"{sentence}.{_price(field, place, best) if cost == 'fit_seconds' or place != verdict.fastest else ''}"
-    if verdict.outdoes_fastest is not None:
-        rival, fastest = names[verdict.outdoes_fastest], names[verdict.fastest]
-        yield f"{rival} is faster and ranks higher than {fastest}, but its gap to the best is steady enough to measure."
 
 
-def _price(field: Contest | Standings, place: int, best: int) -> str:
-    """Not told apart is not equal, so say how much worse it may be."""
-    if place == best or not isinstance(field, Contest):
-        return ""
-    gap = field.differences.interval(place, best).scaled(-1 if field.higher_is_better else 1)
-    bound = text.score(gap.high, float(field.score(field.dataset.metric).value[best]))
-    sentence = f" In {field.dataset.metric}, {field.entrants[place].name} may be worse by as much as {bound}."
-    return sentence if gap.high > 0 else ""
+def _about_trials(contests: Sequence[Contest]) -> Iterator[str]:
+    """Who is missing from the verdict, and whose score is not that of a properly fitted model."""
+    skipped: dict[str, dict[str, None]] = {}
+    unscored: dict[str, dict[str, None]] = {}
+    warned: Counter[tuple[str, str]] = Counter()
+    fits: Counter[str] = Counter()
+    for contest in contests:
+        for entrant, losses in zip(contest.entrants, contest.losses, strict=True):
+            for trial in entrant.trials:
+                if trial and trial.status == "skipped":
+                    skipped.setdefault(trial.message.rstrip("."), {})[entrant.name] = None
+            if entrant.succeeded and np.isnan(losses).all() and contest.ranked:
+                unscored.setdefault(contest.dataset.metric, {})[entrant.name] = None
+            fits[entrant.name] += len(entrant.succeeded)
+            warned.update((entrant.name, warning) for trial in entrant.succeeded for warning in trial.warnings)
+    for reason, names in skipped.items():
+        yield f"Skipped {text.joined(list(names))}: {reason}."
+    for metric, names in unscored.items():
+        yield f"Not ranked, for lack of a {metric}: {text.joined(list(names))}."
+    for (name, warning), times in warned.items():
+        yield f"In {times} of {count(fits[name], 'fit')}, {name} {warning}."
 
 
 def _caveats(contest: Contest, verdict: Verdict) -> Iterator[str]:
     if failed := [entrant.name for entrant in contest.entrants if entrant.count(*FAILURES)]:
         yield f"{text.joined(failed)} had failures, and so can't win."
     if len({contest.entrants[place].machine for place in (verdict.best, *verdict.alike)}) > 1:
-        yield "These differ in machine or thread count. The fastest and the leanest are chosen among like ones."
+        yield "These differ in machine or thread count. Times are compared only among like ones."
     if verdict.alike and all(math.isnan(contest.p_values[verdict.best, place]) for place in verdict.alike):
         yield "There are too few test rows or splits to tell any two apart."
-    elif contest.dataset.splits == 1 and len(contest.ranked) > 1:
+    elif contest.dataset.splits == 1 and len(contest.ranked) > 1 and not _was_reseeded(contest):
         yield "One split shows only large differences, and gives times no interval. --folds 3 shows more."
 
 
-def _refit(contest: Contest, place: int, subject: str = "{}") -> list[Text | Code]:
+def _was_reseeded(contest: Contest) -> bool:
+    return any(trial.reseeded for entrant in contest.entrants for trial in entrant.succeeded)
+
+
+def _refit(contest: Contest, place: int) -> list[Text | Code]:
     entrant = contest.entrants[place]
-    lead = Text(f"To fit {subject.format(entrant.name)} on all of {contest.dataset.name}:", "quiet")
+    lead = Text(f"To fit {entrant.name} on all of {contest.dataset.name}:", "quiet")
     return [lead, Code(refit_code(contest.dataset, entrant))]

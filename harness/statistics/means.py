@@ -14,19 +14,23 @@ from scipy import special, stats
 from ..data.table import Array
 
 LEVEL = 0.05
+# With one degree of freedom, an interval is 13 standard errors to each side, and says nothing.
+_LEAST_FREEDOM = 2
+_WIDEST_RATIO = 100  # from one end of a ratio's interval to the other
 
 
 @dataclass(frozen=True)
 class Interval:
-    """At 95%. The ends are NaN where there was only one measurement."""
+    """At 95%. The ends are NaN where the measurements are too few, or too far apart, to give any."""
 
     value: float
     low: float
     high: float
 
     def exp(self) -> Interval:
+        ends = [self.low, self.high] if self.high - self.low <= np.log(_WIDEST_RATIO) else [np.nan, np.nan]
         with np.errstate(over="ignore"):
-            return Interval(*np.exp([self.value, self.low, self.high]).tolist())
+            return Interval(*np.exp([self.value, *ends]).tolist())
 
     def within(self, lowest: float, highest: float) -> Interval:
         return Interval(self.value, max(self.low, lowest), min(self.high, highest))  # NaN, as the first, stays
@@ -38,7 +42,7 @@ class Interval:
 
 @dataclass(frozen=True)
 class Noise:
-    """The variance that a split's score owes to the chance choice of its test rows."""
+    """A part of a score's variance, such as it owes to the chance choice of its test rows."""
 
     variance: Any
     freedom: Any
@@ -50,6 +54,15 @@ class Noise:
             each = Mean.of(scores)
             variances = np.square(each.error * each.freedom)
             return cls(Mean.of(variances).value, each.freedom.sum(axis=-1, where=~np.isnan(variances)))
+
+    def __add__(self, other: Noise) -> Noise:
+        """The degrees of freedom are Satterthwaite's. A part that is 0 needs none."""
+        total = self.variance + other.variance
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            doubts = [
+                np.where(one.variance == 0, 0, (one.variance / total) ** 2 / one.freedom) for one in (self, other)
+            ]
+            return Noise(total, np.divide(1, np.add(*doubts)))
 
 
 @dataclass(frozen=True)
@@ -74,15 +87,20 @@ class Mean:
             freedom = np.where(count > 1, count - 1, np.nan)
             variance = np.square(samples - value[..., np.newaxis]).sum(axis=-1, where=is_there) / freedom
             if noise is not None:
-                is_known, beyond = noise.variance > 0, np.fmax(variance - noise.variance, 0)
-                total = noise.variance + beyond
-                doubt = (noise.variance / total) ** 2 / noise.freedom + np.nan_to_num((beyond / total) ** 2 / freedom)
-                variance, freedom = np.where(is_known, total, variance), np.where(is_known, 1 / doubt, freedom)
+                whole = noise + Noise(np.fmax(variance - noise.variance, 0), freedom)
+                is_known = noise.variance > 0
+                variance = np.where(is_known, whole.variance, variance)
+                freedom = np.where(is_known, np.maximum(whole.freedom, _LEAST_FREEDOM), freedom)
             return cls(value, np.sqrt(variance * (1 / count + overlap)), freedom)
+
+    def widened(self, more: Noise) -> Mean:
+        """By a variance that the samples could not show."""
+        whole = Noise(np.square(self.error), self.freedom) + more
+        return Mean(self.value, np.sqrt(whole.variance), np.where(more.variance > 0, whole.freedom, self.freedom))
 
     @cached_property
     def margin(self) -> Any:
-        return self.margin_at(LEVEL)
+        return np.where(self.freedom < _LEAST_FREEDOM, np.nan, self.margin_at(LEVEL))
 
     def margin_at(self, level: float) -> Any:
         return special.stdtrit(self.freedom, 1 - level / 2) * self.error

@@ -75,9 +75,9 @@ def test_every_option_of_the_command_line_is_a_key():
 
 def test_how_a_file_was_read_is_said_before_fitting_and_in_the_report(write, command, workdir):
     write("t.csv", "id;<b>;paid;y\n" + "".join(f"{i};{i % 5},5;{i % 2};{'ab'[i % 2]}\n" for i in range(60)))
-    done = command("run", "-d", "t.csv", "--target", "Y", "-e", "baseline", "--folds", "2")
+    done = command("run", "-d", "t.csv", "--target", "Y", "--keep", "paid", "-e", "baseline", "--folds", "2")
     report = (workdir / "results/t/report.html").read_text("utf-8")
-    for fact in ("60 rows × 2 features", "50.0%", "2 numeric", "Left out id: a row counter", "Likely leak: paid"):
+    for fact in ("60 rows × 2 features", "50.0%", "2 numeric", "Left out id: a row counter"):
         assert fact in done.stdout.partition("1 estimator")[0]
         assert fact in report
     assert "numeric: &lt;b&gt;, paid" in report

@@ -16,7 +16,7 @@ DOCUMENTED_COLUMNS = [
 
 def test_a_csv_file_gets_the_shortlist_and_a_rebuildable_report(command, write, workdir):
     write("shop.csv", "size,colour,sold\n" + "".join(f"{i},{'rgb'[i % 3]},{'ny'[i % 3 == 0]}\n" for i in range(300)))
-    done = command("run", "-d", "shop.csv", "--target", "sold", "--folds", "1")
+    done = command("run", "-d", "shop.csv", "--target", "sold", "--keep", "colour", "--folds", "1")
     assert (done.returncode, done.stderr) == (0, "")
     assert "Which should I use on my data?" in done.stdout
     folder = workdir / "results/shop"
@@ -24,7 +24,7 @@ def test_a_csv_file_gets_the_shortlist_and_a_rebuildable_report(command, write, 
     assert set(DOCUMENTED_COLUMNS) <= set(results)
     assert (results["accuracy"].drop("baseline") == 1).all()
     assert (results[["fit_seconds", "predict_seconds", "model_bytes"]] > 0).all().all()
-    assert json.loads((folder / "run.json").read_text("utf-8"))["format_version"] == 1
+    assert json.loads((folder / "run.json").read_text("utf-8"))["format_version"] == 2
     assert sorted(path.name for path in workdir.iterdir()) == ["results", "shop.csv"]
 
     written = {name: (folder / name).read_bytes() for name in ("results.csv", "summary.csv", "report.html")}

@@ -99,15 +99,6 @@ def test_a_named_index_is_a_column_and_bytes_are_labels(load):
     assert load(frame).codes.T.tolist() == [[1, 2, 2], [1, 2, 1]]
 
 
-def test_copies_of_a_row_never_sit_on_both_sides(load):
-    frame = pd.DataFrame({"x": np.random.default_rng(0).random(60), "y": np.arange(60) % 2})
-    assert list(load(pd.concat([frame, frame])).groups) == [*range(60)] * 2
-    assert load(pd.concat([frame, frame]).round()).groups is None
-    assert load(frame[:40], test=frame[30:]).warnings == ["The test set has 10 rows that training has too."]
-    with pytest.raises(UsageError, match="also training rows"):
-        load(frame, test=frame[50:])
-
-
 def test_a_test_set_that_spells_its_categories_otherwise_stands_out(load):
     table = load("c,y\nred,a\nblue,b\n", test=pd.DataFrame({"c": ["R", "B"], "y": ["a", "b"]}))
     assert table.warnings == ["In 100% of the test set, c has a value that training lacks."]
@@ -162,31 +153,11 @@ def test_text_in_a_frame_is_read_as_in_a_file(load):
 
 
 @pytest.mark.parametrize(
-    ("leak", "y", "flagged"),
-    [
-        (lambda y, noise: y * 5 + noise, lambda signal: signal > 0, True),
-        (lambda y, noise: y * 5 + noise, lambda signal: signal > 2.3, True),
-        (lambda y, noise: np.where(y, "won", "lost"), lambda signal: signal > 0, True),
-        (lambda y, noise: np.where(y & (noise > 0.4), noise, np.nan), lambda signal: signal > 0.4, True),
-        (lambda y, noise: np.exp(y + noise / 50), lambda signal: signal, True),
-        (lambda y, noise: y / 2 + noise, lambda signal: signal > 0, False),
-        (lambda y, noise: y + 2 * noise, lambda signal: signal, False),
-        (lambda y, noise: np.where(noise > 0.5, noise, np.nan), lambda signal: signal > 2.3, False),
-    ],
-)
-def test_a_column_that_gives_the_target_away_is_named(load, leak, y, flagged):
-    random = np.random.default_rng(0)
-    y = y(random.normal(size=3000))
-    table = load(pd.DataFrame({"plain": random.normal(size=3000), "after": leak(y, random.random(3000)), "y": y}))
-    assert [warning.split(" alone")[0] for warning in table.warnings] == ["Likely leak: after"] * flagged
-
-
-@pytest.mark.parametrize(
     ("text", "warning"),
     [
         ("x,y\n1,yes\n1,no\n1,NA\n", "--missing 'NA'"),
         (column(-999, 3, 5, 4, 4, times=4), "--missing=-999"),
-        (column(1, 2, times=12, order_id=np.arange(24) // 2), "--group 'order_id'"),
+        (column(1, 2, times=12, order_id=np.arange(24) // 2), "--group order_id"),
     ],
     ids=range(3),
 )

@@ -1,0 +1,101 @@
+"""What a run must ask about a user's table before it can publish a score."""
+
+import shlex
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from ...wording import listing
+from ..options import ROW_ORDER
+from ..table import Array, Table
+from . import series
+from .columns import LeakingColumn, almost_perfect, leaking_columns
+from .groups import FEWEST_GROUPS, Grouping, groupings
+from .near_copies import has_near_copies
+from .samples import Sample, Variable
+
+_MOST_LEAKS_SPELLED_OUT = 3
+_OR_SHUFFLE = "or --shuffle if random folds are what you want."
+
+
+def about_leaks(table: Table, unused: Sequence[pd.Series], kept: Collection[str], shuffles: bool) -> list[str]:
+    """`unused` are the columns that are not features, and `kept` those that the user vouches for."""
+    sample = Sample.of(table, unused)
+    grouped, time = groupings(sample), series.time_column(sample)
+    # These predict the target through the way that the rows are split, so that is what the question is about.
+    explained = {grouping.variable.name for grouping in grouped} | ({time.name} if time else set())
+    if table.groups is not None:
+        explained -= {one.variable.name for one in grouped if not _lies_within(one.variable, table, sample)}
+    leaks = [leak for leak in leaking_columns(table) if leak.variable.name not in {*explained, *kept}]
+    questions = [_about_leak(leak) for leak in leaks] if len(leaks) <= _MOST_LEAKS_SPELLED_OUT else [_about_all(leaks)]
+    if shuffles or table.given_tests or table.groups is not None:
+        return questions
+
+    is_vouched_for = bool(grouped) and grouped[0].variable.name in kept
+    if table.times is not None:
+        if grouped and not is_vouched_for and _has_fixed_targets(grouped[0], table.times):
+            questions.append(_about_groups(grouped[0], has_times=True))
+        return questions
+    if time:
+        questions.append(_about_series(time.name))
+    if grouped and not is_vouched_for:
+        questions.append(_about_groups(grouped[0], has_times=False))
+    if not time and not grouped:
+        if series.rows_are_a_series(sample):
+            questions.append(_about_series(None))
+        elif has_near_copies(sample):
+            questions.append(
+                "The rows come in clusters of near copies with one target, which random folds would put on both sides. "
+                f"Pass --group with a column that says which rows belong together, {_OR_SHUFFLE}"
+            )
+    return questions
+
+
+def _has_fixed_targets(grouping: Grouping, times: Array) -> bool:
+    """The same groups may well come back in the future, but one whose target never moves has nothing to forecast."""
+    sample = grouping.sample
+    if grouping.target_ratio >= almost_perfect(sample.target):
+        return False
+    return not series.moves_within(sample, times[sample.positions], grouping.variable)
+
+
+def _lies_within(variable: Variable, table: Table, sample: Sample) -> bool:
+    """Whether the table's groups keep nearly all of the column's values to one side."""
+    assert table.groups is not None
+    spread = pd.Series(table.groups[sample.positions]).groupby(variable.values).nunique()
+    return bool((spread > 1).mean() < 0.5)
+
+
+def _about_leak(leak: LeakingColumn) -> str:
+    name, where = leak.variable.name, " wherever it has a value" if leak.only_where_filled else ""
+    column = shlex.quote(name)
+    answers = [f"--drop {column} if it is not known beforehand", f"or --keep {column} if it is"]
+    if leak.variable.levels >= FEWEST_GROUPS and 2 * leak.variable.levels <= len(leak.variable.values):
+        answers.insert(1, f"--group {column} if it names groups and new rows will have new ones")
+    return f"{name} alone predicts the target almost perfectly{where}. Pass {', '.join(answers)}."
+
+
+def _about_all(leaks: list[LeakingColumn]) -> str:
+    names = [leak.variable.name for leak in leaks]
+    columns = shlex.quote(",".join(names))
+    return (
+        f"Each of {listing(names)} alone predicts the target almost perfectly. "
+        f"Pass --drop {columns} if they are not known beforehand, or --keep {columns} if they are."
+    )
+
+
+def _about_groups(grouping: Grouping, has_times: bool) -> str:
+    name = grouping.variable.name
+    column = shlex.quote(name)
+    otherwise = f"or --keep {column} if the same ones will come back." if has_times else _OR_SHUFFLE
+    return (
+        f"Rows with the same {name} have much the same target, and would fall on both sides of a split. "
+        f"Pass --group {column} if new rows will have new values of it, {otherwise}"
+    )
+
+
+def _about_series(name: str | None) -> str:
+    return (
+        f"The target is a series along {name or 'the rows'}, so random folds would train on the future of test rows. "
+        f"Pass --time {shlex.quote(name or ROW_ORDER)} to test on later rows, {_OR_SHUFFLE}"
+    )
