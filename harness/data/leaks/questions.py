@@ -21,19 +21,30 @@ _OR_SHUFFLE = "or --shuffle if random folds are what you want."
 def about_leaks(table: Table, unused: Sequence[pd.Series], kept: Collection[str], shuffles: bool) -> list[str]:
     """`unused` are the columns that are not features, and `kept` those that the user vouches for."""
     sample = Sample.of(table, unused)
-    grouped, time = groupings(sample), series.time_column(sample)
+    leaks = leaking_columns(table)
+    # A column that is filled in only after the outcome is a leak, however its values repeat.
+    late = {leak.variable.name for leak in leaks if leak.only_where_filled}
+    grouped = [grouping for grouping in groupings(sample) if grouping.variable.name not in late]
+    time = series.time_column(sample)
+    if time and grouped and _has_fixed_targets(grouped[0], time.values):
+        time = None
+
     # These predict the target through the way that the rows are split, so that is what the question is about.
     explained = {grouping.variable.name for grouping in grouped} | ({time.name} if time else set())
     if table.groups is not None:
         explained -= {one.variable.name for one in grouped if not _lies_within(one.variable, table, sample)}
-    leaks = [leak for leak in leaking_columns(table) if leak.variable.name not in {*explained, *kept}]
+    leaks = [leak for leak in leaks if leak.variable.name not in {*explained, *kept}]
     questions = [_about_leak(leak) for leak in leaks] if len(leaks) <= _MOST_LEAKS_SPELLED_OUT else [_about_all(leaks)]
     if shuffles or table.given_tests or table.groups is not None:
         return questions
 
     is_vouched_for = bool(grouped) and grouped[0].variable.name in kept
     if table.times is not None:
-        if grouped and not is_vouched_for and _has_fixed_targets(grouped[0], table.times):
+        if (
+            grouped
+            and not is_vouched_for
+            and _has_fixed_targets(grouped[0], table.times[sample.positions].astype(float))
+        ):
             questions.append(_about_groups(grouped[0], has_times=True))
         return questions
     if time:
@@ -56,7 +67,7 @@ def _has_fixed_targets(grouping: Grouping, times: Array) -> bool:
     sample = grouping.sample
     if grouping.target_ratio >= almost_perfect(sample.target):
         return False
-    return not series.moves_within(sample, times[sample.positions], grouping.variable)
+    return not series.moves_within(sample, times, grouping.variable)
 
 
 def _lies_within(variable: Variable, table: Table, sample: Sample) -> bool:
@@ -69,10 +80,13 @@ def _lies_within(variable: Variable, table: Table, sample: Sample) -> bool:
 def _about_leak(leak: LeakingColumn) -> str:
     name, where = leak.variable.name, " wherever it has a value" if leak.only_where_filled else ""
     column = shlex.quote(name)
-    answers = [f"--drop {column} if it is not known beforehand", f"or --keep {column} if it is"]
+    question = (
+        f"{name} alone predicts the target almost perfectly{where}. "
+        f"Pass --drop {column} if it is not known beforehand, or --keep {column} if it is."
+    )
     if leak.variable.levels >= FEWEST_GROUPS and 2 * leak.variable.levels <= len(leak.variable.values):
-        answers.insert(1, f"--group {column} if it names groups and new rows will have new ones")
-    return f"{name} alone predicts the target almost perfectly{where}. Pass {', '.join(answers)}."
+        question += f" If it names groups, and new rows will have new ones, pass --group {column}."
+    return question
 
 
 def _about_all(leaks: list[LeakingColumn]) -> str:

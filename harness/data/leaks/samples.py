@@ -37,6 +37,10 @@ class Variable:
         return len(pd.unique(self.values[~np.isnan(self.values)]))
 
     @cached_property
+    def has_fractions(self) -> bool:
+        return bool(np.any(self.values[np.isfinite(self.values)] % 1))
+
+    @cached_property
     def _ranks(self) -> Array:
         return np.asarray(rankdata(self.values, nan_policy="omit"))
 

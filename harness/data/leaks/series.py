@@ -10,7 +10,8 @@ from .samples import Pairs, Sample, Variable, agree, among, neighbours
 
 _FEWEST_MOMENTS = 20
 _MOST_KEYS, _LEAST_ROWS_PER_KEY = 20, 8
-_SORTED = 0.9
+_NEARLY_ALL = 0.9
+_STEADY_TREND, _FEW_STEPS = 0.8, 10
 # The ratios of disagreement between one moment and the next that are strong evidence.
 _ALONG_DATES, _ALONG_NUMBERS, _ALONG_THE_ROWS = 0.5, 0.25, 0.1
 _UNIX_SECONDS = (9e8, 2.2e9)  # from 1998 to 2039
@@ -21,7 +22,7 @@ def time_column(sample: Sample) -> Variable | None:
     numeric = [one for one in sample.variables if not one.is_categorical]
     for variable in sorted(numeric, key=lambda one: not one.is_date):
         is_dated = variable.is_date or _holds_timestamps(variable)
-        if not (is_dated or _is_sorted(variable.values)) or variable.levels < _FEWEST_MOMENTS:
+        if not (is_dated or _is_a_clock(variable)) or variable.levels < _FEWEST_MOMENTS:
             continue
         keys = _keys(sample, variable)
         if is_dated:
@@ -46,7 +47,7 @@ def rows_are_a_series(sample: Sample) -> bool:
 
 def moves_within(sample: Sample, times: Array, key: Variable) -> bool:
     """Whether each value of `key` has a series of its own."""
-    return _ratio(sample, times.astype(float), key.values) < _ALONG_DATES
+    return _ratio(sample, times, key.values) < _ALONG_DATES
 
 
 def _keys(sample: Sample, time: Variable) -> Iterator[Array]:
@@ -55,9 +56,7 @@ def _keys(sample: Sample, time: Variable) -> Iterator[Array]:
     keys = [
         one.values
         for one in sample.variables
-        if one.name != time.name
-        and 1 < one.levels <= sample.rows / _LEAST_ROWS_PER_KEY
-        and not np.any(one.values % 1 > 0)
+        if one.name != time.name and 1 < one.levels <= sample.rows / _LEAST_ROWS_PER_KEY and not one.has_fractions
     ][:_MOST_KEYS]
     yield from keys
     categories = [one.values for one in sample.variables if one.is_categorical][:_MOST_KEYS]
@@ -83,18 +82,27 @@ def _wanders(sample: Sample, times: Array, key: Array, limit: float) -> bool:
     if _ratio(sample, times, key) >= limit:
         return False
     target, steps = sample.target, _steps(sample, times, key)
+    if key.any() and target.ratio(steps, _steps(sample, times, np.zeros(sample.rows))) >= 0.5:
+        return False  # The key does not tell series apart, and only thins the rows out.
     moves = np.sign(target.values[steps[1]] - target.values[steps[0]])
     moves = moves[moves != 0]
     if len(moves) < (5 * target.levels if target.is_categorical else _FEWEST_MOMENTS) or abs(moves.mean()) > 0.5:
         return False
-    far = max(sample.rows // len(pd.unique(key)) // 20, 5)
+    rows = sample.rows // len(pd.unique(key))
+    far = max(rows // 20, 5)
+    # The target also follows a good feature from end to end, but there it does not drift from one step to the next.
+    if abs(pd.Series(times).corr(pd.Series(target.values), method="spearman")) > _STEADY_TREND:
+        far = min(far, _FEW_STEPS * max(rows // len(pd.unique(times)), 1))
     return target.ratio(steps, _steps(sample, times, key, far)) < 0.5
 
 
-def _is_sorted(values: Array) -> bool:
-    """It may begin again for each series."""
-    steps = np.sign(np.diff(values[np.isfinite(values)]))
-    return bool(steps.any() and abs(steps[steps != 0].mean()) >= 2 * _SORTED - 1)
+def _is_a_clock(variable: Variable) -> bool:
+    """It runs one way down the rows, in whole or even steps. It may begin again for each series."""
+    steps = np.diff(variable.values[np.isfinite(variable.values)])
+    steps = steps[steps != 0]
+    if not len(steps) or abs(np.sign(steps).mean()) < 2 * _NEARLY_ALL - 1:
+        return False
+    return not variable.has_fractions or bool(np.isclose(steps, np.median(steps), rtol=0.1).mean() >= _NEARLY_ALL)
 
 
 def _holds_timestamps(variable: Variable) -> bool:

@@ -59,38 +59,50 @@ def verdict(stored, capsys, table, **costs):
 
 
 @pytest.mark.parametrize("datasets", [1, 3])
-def test_the_verdict_picks_the_cheapest_among_the_best_only(stored, capsys, datasets):
-    table = {"top": losses(0.2), "quick": losses(0.201, 9), "small": losses(0.202, -9), "crude": losses(0.4, 1)}
+def test_the_verdict_prefers_the_fastest_that_is_shown_to_lose_little(stored, capsys, datasets):
+    table = {
+        "top": losses(0.2),
+        "close": losses(0.2005, 0.1),
+        "quick": losses(0.201, 0.1),
+        "erratic": losses(0.202, 20),
+        "crude": losses(0.4, 1),
+    }
     outcome, said = verdict(
         stored,
         capsys,
         {f"data{at}": table for at in range(datasets)},
-        fit_seconds={"top": 8, "quick": 2, "small": 5, "crude": 0.1},
-        peak_memory_mib={"top": 90, "quick": 80, "small": 30, "crude": 1},
+        fit_seconds={"top": 8, "close": 4, "quick": 2, "erratic": 1, "crude": 0.1},
     )
-    assert list(outcome.summary["like_best"][:4]) == [True, True, True, False]
-    page = (outcome.folder / "report.html").read_text("utf-8").replace("&#39;", "'")
-    expected = [
-        "top is the most accurate",
-        "quick and small can't be told apart",
-        "fit is quick",
-        "top takes 4.0× the time",
-        "leanest is small",
-    ]
+    assert set(outcome.summary.query("recommended")["estimator"]) == {"quick"}
+    page = (outcome.folder / "report.html").read_text("utf-8")
+    expected = ["top is the most accurate", "Use quick.", "margin of 1%", "top takes 4.0× the time", "To fit quick"]
     assert [words for words in expected if words not in said or words not in page] == []
 
 
-def test_the_verdict_names_a_faster_one_that_ranks_above_its_pick(stored, capsys):
-    table = {"top": losses(0.2), "steady": losses(0.203, 0.1), "erratic": losses(0.204, 20)}
-    _, said = verdict(stored, capsys, {"data": table}, fit_seconds={"top": 8, "steady": 1, "erratic": 2})
-    assert "fit is erratic" in said
-    assert "steady is faster and ranks higher than erratic" in said
+@pytest.mark.parametrize(("other", "seconds"), [(losses(0.204, 20), 1), (losses(0.21), 1), (losses(0.2001), 7.5)])
+def test_the_verdict_keeps_the_best_unless_another_is_both_close_and_faster(stored, capsys, other, seconds):
+    table = {"top": losses(0.2), "other": other}
+    _, said = verdict(stored, capsys, {"data": table}, fit_seconds={"top": 8, "other": seconds})
+    assert "Use top. No faster estimator is shown to lose less than 1% against it." in said
+
+
+def test_the_verdict_names_those_that_were_skipped_or_did_not_fit_properly(stored, capsys):
+    def fields(_, name, fold):
+        if name == "picky":
+            return {"message": "it takes no weights."}
+        return {"warnings": ["stopped at its first round"] if fold < 2 else []}
+
+    stored({"data": {"picky": ["skipped"] * 5, "hasty": losses(0.2)}}, fields=fields)
+    harness.report("out")
+    said = capsys.readouterr().out.partition("(matched mode")[2]
+    assert "Skipped picky: it takes no weights." in said
+    assert "In 2 of 5 fits, hasty stopped at its first round." in said
 
 
 def test_the_verdict_says_when_nothing_beats_the_baseline(stored, capsys):
     _, said = verdict(stored, capsys, {"noise": {"model": losses(0.69, 9), "baseline": losses(0.691)}})
     assert "no estimator is shown to beat the baseline" in said
-    assert "fit is model" in said
+    assert "Use model." in said
 
 
 def test_the_baseline_is_not_called_unbeaten_if_a_runner_up_beats_it(stored, capsys):
@@ -101,13 +113,26 @@ def test_the_baseline_is_not_called_unbeaten_if_a_runner_up_beats_it(stored, cap
     assert "beat the baseline" not in said
 
 
-def test_a_tie_is_named_and_a_small_memory_keeps_its_ratio(stored, capsys):
-    _, said = verdict(
-        stored, capsys, {"data": {"a": losses(0.2), "b": losses(0.2)}}, peak_memory_mib={"a": 1.5, "b": 1 / 64}
-    )
+def test_a_tie_is_named(stored, capsys):
+    _, said = verdict(stored, capsys, {"data": {"a": losses(0.2), "b": losses(0.2)}}, fit_seconds={"a": 2, "b": 1})
     assert "a, level with b, is the most accurate" in said
-    assert "takes 96.0× the memory" in said
-    assert "worse by" not in said
+    assert "Use b." in said
+
+
+def test_a_gross_difference_shows_on_two_folds(run):
+    outcome = run(data="dense[rows=3000]", estimators=["lightgbm[n_estimators=20]", "baseline"], folds=2)
+    assert outcome.comparisons["significant"].all()
+
+
+def test_on_a_given_test_set_the_seeds_luck_is_measured(run):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(12_000, 6))
+    data = harness.Dataset(X, X[:, 0] + X[:, 1] + random.normal(size=12_000), splits=[[np.arange(1000, 12_000)]])
+    copies = "lightgbm[n_estimators=8,learning_rate=0.3,colsample=0.3,random_state=[1,2,3,4]]"
+    outcome = run(data=data, estimators=[copies, "baseline"], mode="matched", folds=1)
+    reseeded = [len(trial.reseeded) for trial in outcome.trials.values()]
+    assert reseeded == [2, 2, 2, 2, 1]
+    assert not outcome.comparisons.query("estimator != 'baseline' and other != 'baseline'")["significant"].any()
 
 
 def test_no_verdict_is_made_up_when_everything_failed(stored, capsys):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from harness import Dataset, UsageError
 from harness.data.building import make_table
-from harness.data.splits import hold_out, make_splits
+from harness.data.splits import default_folds, hold_out, inner_splits, make_splits, paired_halves
 
 
 def table_of(counts):
@@ -65,13 +65,44 @@ def test_fitting_stopping_and_testing_follow_each_other_in_time(seed, moments, f
     assert (len(splits), list(tested)) == (folds, list(times >= times[splits[0].is_test].min()))
 
 
+@given(st.integers(0, 10_000), st.sampled_from([8, 40]), st.sampled_from([3, 1000]), st.integers(1, 5))
+def test_with_times_and_groups_the_test_rows_are_later_and_of_other_groups(seed, count, stay, folds):
+    random = np.random.default_rng(seed)
+    groups = np.arange(400) % count
+    times = random.integers(0, 50, count)[groups] + random.integers(0, stay, 400)
+    table = table_with(400, groups=groups, times=times)
+    for split in make_splits(table, folds, 1, seed):
+        assert times[split.is_training].max() < times[split.is_test].min()
+        assert not set(groups[split.is_training]) & set(groups[split.is_test])
+        fitted, validation = hold_out(table, split)
+        assert len(fitted) > 0
+        assert len(validation) > 0
+        assert split.is_training[[*fitted, *validation]].all()
+
+
+def test_tuning_and_halving_keep_to_the_training_rows_and_their_groups():
+    table = table_with(1200, groups=np.arange(1200) % 60, times=np.arange(1200) // 60)
+    split = next(make_splits(table, 3, 1, 0))
+    for inner in inner_splits(table, split):
+        assert split.is_training[inner.is_training | inner.is_test].all()
+        assert not set(table.groups[inner.is_training]) & set(table.groups[inner.is_test])
+        assert table.times[inner.is_training].max() < table.times[inner.is_test].min()
+    one, other = paired_halves(table, split, 1)
+    assert list(one.is_training ^ other.is_training) == list(split.is_training)
+
+
+@pytest.mark.parametrize(("rows", "folds"), [(20_000, 5), (20_001, 3), (300_000, 3)])
+def test_the_default_is_three_folds_at_least(rows, folds):
+    assert default_folds(table_with(rows)) == folds
+
+
 @pytest.mark.parametrize(
     ("vectors", "folds", "message"),
     [
         ({}, 11, "too few for 11 folds"),
         ({"groups": np.arange(20) % 3}, 4, "3 groups can't fill 4 folds"),
         ({"times": np.arange(20) % 3}, 3, "3 distinct times"),
-        ({"times": np.arange(20), "groups": np.arange(20)}, 2, "neither --group"),
+        ({"times": np.arange(20), "groups": np.zeros(20)}, 2, "no group that can be left out"),
         ({"splits": [[[0, 1]]]}, 2, "1 fold and 1 repeat"),
     ],
 )

@@ -21,12 +21,24 @@ def test_the_corrected_t_test_gives_scikit_learns_published_figures():
     assert (mean.value / mean.error, mean.p_value / 2) == pytest.approx((0.750, 0.227), abs=5e-4)
 
 
-@given(st.integers(0, 1000), st.integers(2, 30))
+@given(st.integers(0, 1000), st.integers(3, 30))
 def test_without_overlap_it_is_scipys_t_test_and_skips_what_is_missing(seed, size):
     values = np.random.default_rng(seed).normal(0.3, size=size)
     expected, mean = stats.ttest_1samp(values, 0), Mean.of(np.append(values, np.nan))
     assert mean.p_value == pytest.approx(expected.pvalue)
     assert (mean.interval().low, mean.interval().high) == pytest.approx(tuple(expected.confidence_interval()))
+
+
+def test_two_measurements_have_a_test_but_no_interval():
+    mean = Mean.of(np.array([3.0, 3.1]))
+    assert mean.p_value == pytest.approx(stats.ttest_1samp([3.0, 3.1], 0).pvalue)
+    assert np.isnan([mean.interval().low, mean.interval().high]).all()
+
+
+def test_a_ratio_has_no_interval_where_it_would_say_nothing():
+    ratio = Mean.of(np.log([0.2, 1, 9])).interval().exp()
+    assert ratio.value == pytest.approx(1.8 ** (1 / 3))
+    assert np.isnan([ratio.low, ratio.high]).all()
 
 
 def test_one_measurement_has_no_interval():
