@@ -5,14 +5,32 @@ import time
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_classification
 
+import harness
 from harness.parameters import resolve
 from harness.registry import Registry
 from harness.workers.inspection import RoundClock
 
 BOOSTERS = ["xgboost", "lightgbm", "catboost", "sklearn-hgb", "sklearn-gbdt", "ref-xgboost"]
-SEEDS = 12
-SAMPLING = "subsample=0.7,colsample=0.6"
+SEEDS = 8
+NOISY = [
+    "ref-xgboost[n_estimators=30,max_depth=4,colsample=0.3]",
+    "ref-lightgbm[n_estimators=30,subsample=0.5,colsample=0.6]",
+    "ref-extra-trees[n_estimators=3,max_depth=10]",
+]
+TABLES = [
+    "titanic",
+    "telco-churn",
+    "hpc-jobs",
+    "ames-housing",
+    "diamonds",
+    "flights",
+    "dense[rows=50001]",
+    "wide[rows=60000,features=100]",
+    "dense[rows=500000,features=10]",
+    "a given test set",
+]
 
 
 @pytest.mark.parametrize("name", BOOSTERS)
@@ -35,14 +53,26 @@ def test_clocking_the_rounds(name, benchmark, figures):
     figures.append((benchmark.group, name, min(pairs)[0], f"clocked {ratio:.3f}× as long"))
 
 
-@pytest.mark.parametrize("folds", [1, 3])
-@pytest.mark.parametrize("data", ["telco-churn", "diamonds", "dense"])
-def test_copies_with_other_seeds(run, benchmark, figures, data, folds):
-    """The share of pairs that are called different, before any adjustment for their number."""
-    copies = f"ref-lightgbm[{SAMPLING},random_state={list(range(SEEDS))}]"
+def with_a_test_set():
+    X, y = make_classification(120_000, 30, n_informative=12, flip_y=0.1, random_state=0)
+    return harness.Dataset(X, y, splits=[[np.arange(60_000, 120_000)]])
+
+
+@pytest.mark.parametrize("data", TABLES)
+def test_copies_with_other_seeds(run, benchmark, figures, data):
+    """The share of pairs that are called different on the default splits, before and after the adjustment."""
+    source = with_a_test_set() if data == "a given test set" else data
+    seeds = list(range(SEEDS))
+
+    def p_values():
+        for noisy in NOISY:
+            copies = noisy.replace("]", f",random_state={seeds}]")
+            [contest] = run(
+                data=source, estimators=copies, folds=None, mode="matched", threads=1, in_process=True
+            ).contests
+            yield [own[np.triu_indices(SEEDS, 1)] for own in (contest.differences.p_value, contest.p_values)]
+
     benchmark.group = "seeds called different"
-    call = {"data": data, "estimators": copies, "folds": folds, "mode": "matched"}
-    [contest] = benchmark.pedantic(run, kwargs=call, rounds=1).contests
-    share = np.mean(contest.differences.p_value[np.triu_indices(SEEDS, 1)] < 0.05)
-    figures.append((benchmark.group, f"{data}, {folds}", benchmark.stats["min"], f"{share:.1%} of 66 pairs"))
-    assert share < 0.15
+    before, after = np.mean(np.array(benchmark.pedantic(lambda: list(p_values()), rounds=1)) < 0.05, axis=(0, 2))
+    figures.append((benchmark.group, data, benchmark.stats["min"], f"{after:.1%}, and {before:.1%} unadjusted"))
+    assert after <= 0.05

@@ -128,11 +128,12 @@ def test_on_a_given_test_set_the_seeds_luck_is_measured(run):
     random = np.random.default_rng(0)
     X = random.normal(size=(12_000, 6))
     data = harness.Dataset(X, X[:, 0] + X[:, 1] + random.normal(size=12_000), splits=[[np.arange(1000, 12_000)]])
-    copies = "lightgbm[n_estimators=8,learning_rate=0.3,colsample=0.3,random_state=[1,2,3,4]]"
+    copies = "lightgbm[n_estimators=8,learning_rate=0.3,colsample=0.6,random_state=[1,2,3,4]]"
     outcome = run(data=data, estimators=[copies, "baseline"], mode="matched", folds=1)
     reseeded = [len(trial.reseeded) for trial in outcome.trials.values()]
     assert reseeded == [2, 2, 2, 2, 1]
-    assert not outcome.comparisons.query("estimator != 'baseline' and other != 'baseline'")["significant"].any()
+    [contest] = outcome.contests
+    assert [contest.differ(0, other) for other in range(1, 5)] == [False, False, False, True]
 
 
 def test_no_verdict_is_made_up_when_everything_failed(stored, capsys):
