@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import merging, requests, sweeps
+from . import default_folders, merging, requests, sweeps
 from .analysis.changes import Changes
 from .analysis.results import Results
 from .calls import Call, read_suite_file
@@ -14,6 +14,7 @@ from .data.sources import Entry, is_file, load_all
 from .errors import UsageError
 from .fingerprints import Fingerprinter
 from .fitting import Model, fit_model
+from .own_files import OwnFiles
 from .plan import Plan, Selection, make_plan, ranking_metric
 from .records import Origin
 from .registry import Registry
@@ -87,11 +88,17 @@ def run(suite: str | Path | None = None, *, quiet: bool = False, **options: Any)
 
 def _carry_out(plan: Plan, site: Site, call: Call, screen: Screen) -> Results:
     site.check(plan)
-    store = Store(call.out or Path("results", safe_name(plan.record.name)))
-    with store.recording(plan.record) as save:
-        done = set() if call.fresh else store.finished_keys()
+    usual = Path("results", safe_name(plan.record.name))
+    store = Store(call.out or default_folders.for_run(usual, plan.record))
+    keys = [trial.key for trial in plan.trials]
+    with store.recording(plan.record, discard=keys if call.fresh else ()) as save:
+        if not call.out:
+            default_folders.copy_finished_trials(usual, store, keys, save)
+        done = store.finished(keys)
         pending = [trial for trial in plan.trials if trial.key not in done]
         terminal.introduce(screen, plan.record, reused=len(plan.trials) - len(pending))
+        if not call.out and store.folder != usual:
+            screen.say(f"Writing to {store.folder}, so that {usual} stays as it is.")
         if where := site.description():
             screen.say(where)
         try:
@@ -112,9 +119,7 @@ def report(
         raise UsageError("Name one run to rebuild in its own folder, or several to merge into --out.")
     folder = folders[0]
     if len(folders) > 1:
-        beside = folder.resolve().parent if folder.name in ("", "..") else folder.parent
-        folder = Path(out) if out else beside / safe_name("+".join(merging.tags_of(folders)))
-        merging.merge([Results.read(one) for one in folders], folder)
+        folder = merging.merge([Results.read(one) for one in folders], Path(out) if out else None)
     results, screen = _publish(folder, formats), Screen(quiet)
     terminal.conclude(screen, results)
     if formats:
@@ -149,13 +154,11 @@ def fit(estimator: str | EstimatorSpec, data: Any, **options: Any) -> Model:
 
 def _publish(folder: Path, formats: Sequence[str] = ()) -> Results:
     results = Results.read(folder)
-    try:
-        csv_files.write(results)
-        contents = outline(results)
-        html.write(folder, contents, headline(results.plan), styles_in(results.plan))
-        exports.write(results, contents, formats)
-    except OSError as error:
-        raise UsageError(f"Can't write the reports to {folder}: {error.strerror}.") from error
+    files = OwnFiles(folder)
+    csv_files.write(files, results)
+    contents = outline(results)
+    html.write(files, contents, headline(results.plan), styles_in(results.plan))
+    exports.write(files, results, contents, formats)
     return results
 
 

@@ -90,7 +90,9 @@ def run(
         str | None, _option("SIZE", "For each trial, such as 2G. Default: 80% of free memory.")
     ] = None,
     plugins: Plugins = None,
-    out: Annotated[Path | None, _option("DIR", "Default: results/<name of the suite or data>.")] = None,
+    out: Annotated[
+        Path | None, _option("DIR", "Default: results/<suite or data>, numbered if another question is there.")
+    ] = None,
     fresh: Fresh = False,
     bias_variance: Annotated[
         bool, _option(None, "Fit on halves of the training rows, and divide the error in two.", "--bias-variance")

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import default_folders
 from .analysis.results import Results
 from .errors import UsageError
 from .fingerprints import digest_of
-from .records import DatasetRecord, EstimatorRecord, MetricRecord, Origin, PlannedTrial, RunRecord
-from .store import Store
+from .records import DatasetRecord, EstimatorRecord, MetricRecord, Origin, PlannedTrial, RunRecord, TrialRecord
+from .store import Store, safe_name
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,8 @@ class _Entry:
         )
 
 
-def merge(runs: Sequence[Results], folder: Path) -> None:
-    if any(folder.resolve() == run.folder.resolve() for run in runs):
-        raise UsageError(f"{folder} is one of the runs to merge. Choose another --out.")
+def merge(runs: Sequence[Results], out: Path | None) -> Path:
+    """Returns the merged folder, which by default is beside the first run."""
     tags = tags_of([run.folder for run in runs])
     datasets, dataset_names = _datasets(runs, tags)
     estimators: dict[str, EstimatorRecord] = {}
@@ -59,14 +59,36 @@ def merge(runs: Sequence[Results], folder: Path) -> None:
         metrics=_metrics(runs),
         trials=[trial for entry in entries.values() for _, trial in entry.trials],
     )
-    store = Store(folder)
-    with store.recording(plan) as save:
-        held = store.read_trials()
-        for run, key, trial in ((entry.run, *pair) for entry in entries.values() for pair in entry.trials):
-            if key in run.trials and (record := run.trials[key].model_copy(update={"key": trial.key})) != held.get(
-                trial.key
-            ):
-                save(record, Store(run.folder).read_answers(key))
+    first = runs[0].folder
+    beside = first.resolve().parent if first.name in ("", "..") else first.parent
+    folder = out or default_folders.for_run(beside / safe_name("+".join(tags)), plan)
+    if any(folder.resolve() == run.folder.resolve() for run in runs):
+        raise UsageError(f"{folder} is one of the runs to merge. Choose another --out.")
+    _copy_trials(list(entries.values()), plan, Store(folder))
+    return folder
+
+
+def _copy_trials(entries: Sequence[_Entry], plan: RunRecord, store: Store) -> None:
+    """What an earlier merge left in the folder counts only while the runs still hold the same."""
+    sources = {trial.key: (entry.run, entry.run.trials.get(key)) for entry in entries for key, trial in entry.trials}
+    held = store.read_trials()
+    intact = store.finished(sources)
+    stale = {key for key, (_, trial) in sources.items() if key in held and not _is_copy(held[key], trial)}
+    with store.recording(plan, discard=sorted(stale)) as save:
+        for key, (run, trial) in sources.items():
+            if trial is None:
+                continue
+            is_current = key in held and key not in stale
+            if is_current and key in intact:
+                continue
+            answers = Store(run.folder).read_answers(trial)
+            if not is_current or answers is not None:
+                save(trial.model_copy(update={"key": key}), answers)
+
+
+def _is_copy(copy: TrialRecord, trial: TrialRecord | None) -> bool:
+    own = {"key", "predictions_checksum"}
+    return trial is not None and copy.model_dump_json(exclude=own) == trial.model_dump_json(exclude=own)
 
 
 def _entries(

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import api
+from . import api, default_folders
 from .calls import Call
 from .conformance.suite import Conformance, Outcome, run_checks
 from .data.options import listed
@@ -14,7 +14,7 @@ from .reports import studies as study_reports
 from .reports.screen import Screen, plain
 from .specs import EstimatorSpec, Study, Suite
 from .statistics.means import Interval
-from .store import PLAN, REPORT, safe_name
+from .store import REPORT, safe_name
 from .studies.trials import Lab, Trials
 from .studies.verdicts import Conclusion, Conclusions, conclude
 from .wording import count
@@ -58,12 +58,12 @@ def study(
     quiet: bool = False,
 ) -> Conclusions:
     """Put claims to the test; without names, all that are registered. Saved trials are reused as in `run`."""
-    screen, registry, folder = Screen(quiet), Registry(listed(plugins)), Path(out or "results/studies")
+    screen, registry = Screen(quiet), Registry(listed(plugins))
     screen.warn(registry.problems)
     Call.checked({"threads": threads})
     chosen = [registry.studies[one] if isinstance(one, str) else one for one in studies or registry.studies.values]
-    if (folder / PLAN).exists() or ((folder / REPORT).exists() and not (folder / study_reports.CLAIMS).exists()):
-        raise UsageError(f"{folder} holds another report. Choose another --out, so that it is not overwritten.")
+    folder = Path(out) if out else default_folders.for_studies(Path("results/studies"), [one.name for one in chosen])
+    default_folders.check_room_for_studies(folder)
     run = partial(api.run, plugins=plugins, threads=threads, fresh=fresh, quiet=True)
     each: list[Conclusion] = []
     for number, one in enumerate({one.name: one for one in chosen}.values(), 1):

@@ -1,7 +1,6 @@
 """A trial's predictions as a Parquet file, with the truth beside them."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from .scoring import Answers
 _ABOUT_ROWS = ("row", "truth", "weight")
 
 
-def write(path: Path, answers: Answers) -> None:
+def to_parquet(answers: Answers) -> bytes:
     """The truth of a class is its position, and its probability stands in the column p0, p1, and so on."""
     columns = {"row": answers.rows, "truth": answers.truth}
     if answers.weights is not None:
@@ -22,15 +21,21 @@ def write(path: Path, answers: Answers) -> None:
         columns["prediction"] = answers.prediction
     else:
         columns |= {f"p{label}": own for label, own in enumerate(answers.prediction.T)}
-    pyarrow.parquet.write_table(pyarrow.table(columns), path, use_dictionary=["truth"], write_statistics=False)
+    file = pyarrow.BufferOutputStream()
+    pyarrow.parquet.write_table(pyarrow.table(columns), file, use_dictionary=["truth"], write_statistics=False)
+    return bytes(file.getvalue())
 
 
-def read(path: Path) -> Answers:
-    table = pyarrow.parquet.ParquetFile(path).read(use_threads=False)
-    columns = {name: table[name].to_numpy() for name in table.column_names}
-    shares = [values for name, values in columns.items() if name not in _ABOUT_ROWS]
-    prediction = columns["prediction"] if "prediction" in columns else np.column_stack(shares)
-    return Answers(columns["row"], columns["truth"], prediction, columns.get("weight"))
+def from_parquet(content: bytes) -> Answers | None:
+    """None if it is damaged."""
+    try:
+        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content)).read(use_threads=False)
+        columns = {name: table[name].to_numpy() for name in table.column_names}
+        shares = [values for name, values in columns.items() if name not in _ABOUT_ROWS]
+        prediction = columns["prediction"] if "prediction" in columns else np.column_stack(shares)
+        return Answers(columns["row"], columns["truth"], prediction, columns.get("weight"))
+    except pyarrow.ArrowException, OSError, ValueError, KeyError:
+        return None
 
 
 def as_frame(answers: Answers, classes: Sequence[str]) -> pd.DataFrame:

@@ -193,3 +193,10 @@ class TrialRecord(Record):
     importances: dict[str, float] = {}  # the largest shares, by the table's own columns
     measures: dict[str, float] = {}
     curve: Curve | None = None
+    predictions_checksum: str | None = None  # the SHA-256 of its file
+
+
+class Discarded(Record):
+    """The other kind of line in `trials.jsonl`: the earlier lines under these keys no longer count."""
+
+    discarded: list[str]

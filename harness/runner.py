@@ -1,6 +1,6 @@
 """Having the trials of a plan done, here or on a cluster, and saving each as it ends."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from typing import Protocol
@@ -14,10 +14,9 @@ from .contenders import Contender
 from .environment import Environment
 from .plan import Plan, Trial
 from .records import Settings, TrialRecord
-from .scoring import Answers
+from .store import Save
 from .workers.client import Attendant
 
-type Save = Callable[[TrialRecord, Answers | None], None]
 Attempts = Generator[tuple[Trial, Outcome]]
 
 

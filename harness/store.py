@@ -5,33 +5,30 @@ import fcntl
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from . import predictions
-from .errors import UsageError, describe
-from .records import FORMAT_VERSION, RunRecord, TrialRecord
+from .errors import UsageError
+from .own_files import OwnFiles, checksum_of
+from .records import FORMAT_VERSION, Discarded, RunRecord, TrialRecord
 from .scoring import Answers
+from .writing import append_line, as_utf8, write_whole, writing_to
 
 PLAN, TRIALS, PREDICTIONS = "run.json", "trials.jsonl", "predictions"
 RESULTS, SUMMARY, REPORT = "results.csv", "summary.csv", "report.html"
 COMPARISONS, OVERALL, BIAS_VARIANCE = "comparisons.csv", "overall.csv", "bias_variance.csv"
+CLAIMS, FINDINGS = "claims.csv", "findings.csv"
+
+type Save = Callable[[TrialRecord, Answers | None], None]
 
 
-@contextlib.contextmanager
-def _drafting(path: Path) -> Iterator[Path]:
-    """A reader sees the old file or the new one, even if this process is killed."""
-    draft = path.with_name(f".{path.name}.draft")
-    yield draft
-    draft.replace(path)
-
-
-def write_whole(path: Path, text: str) -> None:
-    with _drafting(path) as draft:
-        draft.write_text(text, "utf-8", errors="replace", newline="")
+class UnreadablePlan(UsageError):
+    """`run.json` is missing, damaged or another program's."""
 
 
 def safe_name(name: str) -> str:
@@ -41,6 +38,10 @@ def safe_name(name: str) -> str:
 
 def predictions_file(key: str) -> str:
     return f"{PREDICTIONS}/{key}.parquet"
+
+
+def as_json(value: Any, indent: int | None = None) -> bytes:
+    return as_utf8(json.dumps(value, ensure_ascii=False, indent=indent))
 
 
 @dataclass(frozen=True)
@@ -56,61 +57,129 @@ class Store:
         except UsageError:
             raise
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise UsageError(f"{self.folder} is not a run's folder: it has no readable {PLAN} of ours.") from error
+            if self.read_log():
+                raise UnreadablePlan(
+                    f"{self.folder / PLAN} is damaged or missing. To mend it, repeat the command that made the folder."
+                ) from error
+            raise UnreadablePlan(f"{self.folder} is not a run's folder: it has no readable {PLAN} of ours.") from error
+
+    def read_log(self) -> dict[str, TrialRecord | None]:
+        """The latest record under each key, or None if that has been discarded."""
+        latest: dict[str, TrialRecord | None] = {}
+        for entry in map(_parsed, self._read_lines()):
+            if isinstance(entry, TrialRecord):
+                latest[entry.key] = entry
+            elif isinstance(entry, Discarded):
+                latest |= dict.fromkeys(entry.discarded)
+        return latest
 
     def read_trials(self) -> dict[str, TrialRecord]:
-        """The latest record under each key."""
-        path, trials = self.folder / TRIALS, {}
-        for line in path.read_bytes().splitlines() if path.exists() else []:
-            with contextlib.suppress(ValidationError):  # cut short by a kill; that trial runs again
-                trial = TrialRecord.model_validate_json(line)
-                trials[trial.key] = trial
-        return trials
+        return {key: trial for key, trial in self.read_log().items() if trial}
 
-    def finished_keys(self) -> set[str]:
-        """Of the trials that succeeded, and whose predictions are still there."""
-        succeeded = (key for key, trial in self.read_trials().items() if trial.status == "ok")
-        return {key for key in succeeded if (self.folder / predictions_file(key)).exists()}
+    def finished(self, keys: Iterable[str]) -> dict[str, TrialRecord]:
+        """Those of the trials that succeeded, and whose predictions are intact."""
+        stored = self.read_trials()
+        succeeded = [stored[key] for key in keys if key in stored and stored[key].status == "ok"]
+        return {trial.key: trial for trial in succeeded if self._has_predictions(trial)}
 
-    def read_answers(self, key: str) -> Answers | None:
+    def read_answers(self, trial: TrialRecord) -> Answers | None:
         """None if the file has been deleted, or damaged."""
-        with contextlib.suppress(OSError, ValueError, KeyError):
-            return predictions.read(self.folder / predictions_file(key))
-        return None
+        content = self._read_predictions(trial)
+        return None if content is None else predictions.from_parquet(content)
+
+    def check_room_for(self, plan: RunRecord) -> None:
+        """Raises UsageError if recording `plan` here and reporting on it would harm what the folder holds."""
+        files = OwnFiles(self.folder)
+        try:
+            if self.read_plan().is_merged != plan.is_merged:
+                held = "a run of its own" if plan.is_merged else "merged runs"
+                raise UsageError(f"{self.folder} holds {held}. Choose another --out, so that it is not overwritten.")
+        except UnreadablePlan:
+            if not (files.has_written(PLAN) or self.read_log()):
+                files.refuse_foreign([PLAN, TRIALS])
+        if files.has_written(CLAIMS):
+            raise UsageError(f"{self.folder} holds studies. Choose another --out, so that they are not overwritten.")
+        files.refuse_foreign(_reports_of(plan))
 
     @contextlib.contextmanager
-    def recording(self, plan: RunRecord) -> Iterator[Callable[[TrialRecord, Answers | None], None]]:
-        """Make `plan` the folder's latest, and yield a function that saves a trial at once."""
-        if any(
-            (self.folder / name).exists()
-            for name in (PLAN, RESULTS, SUMMARY, COMPARISONS, OVERALL, BIAS_VARIANCE, REPORT)
-        ):
-            try:
-                if self.read_plan().is_merged != plan.is_merged:
-                    raise UsageError(f"{self.folder} holds {'a run of its own' if plan.is_merged else 'merged runs'}.")
-            except UsageError as error:
-                raise UsageError(f"{error} Choose another --out, so that its files are not overwritten.") from error
-        try:
-            (self.folder / PREDICTIONS).mkdir(parents=True, exist_ok=True)
-            file = (self.folder / TRIALS).open("a+b", buffering=0)
-        except OSError as error:
-            raise UsageError(f"Can't write to {self.folder}: {error.strerror}. Choose another --out.") from error
+    def recording(self, plan: RunRecord, discard: Collection[str] = ()) -> Iterator[Save]:
+        """Make `plan` the folder's latest, and yield a function that saves a trial at once.
+
+        The trials saved so far under the keys in `discard` count as not run from now on.
+        """
+        self.check_room_for(plan)
+        with self._locked():
+            if discard:
+                append_line(self.folder / TRIALS, as_json(Discarded(discarded=list(discard)).model_dump()))
+            self._write_plan(plan)
+            yield self._save
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        with writing_to(self.folder / TRIALS):
+            file = (self.folder / TRIALS).open("ab")
         with file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise UsageError(f"Another run is using {self.folder}. Wait for it, or choose another --out.") from None
-            if file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n":
-                file.write(b"\n")
-            write_whole(self.folder / PLAN, plan.model_dump_json(indent=1))
+            yield
 
-            def save(trial: TrialRecord, answers: Answers | None) -> None:
-                try:
-                    if answers is not None:
-                        with _drafting(self.folder / predictions_file(trial.key)) as draft:
-                            predictions.write(draft, answers)
-                    file.write(json.dumps(trial.model_dump()).encode() + b"\n")
-                except OSError as error:
-                    raise UsageError(f"Can't save a trial in {self.folder}. {describe(error)}") from error
+    def _write_plan(self, plan: RunRecord) -> None:
+        files = OwnFiles(self.folder)
+        try:
+            self.read_plan()
+        except UnreadablePlan:
+            if files.is_foreign(PLAN):  # Damage can't be told from an edit, so a copy is kept.
+                with writing_to(self.folder / PLAN):
+                    damaged = (self.folder / PLAN).read_bytes()
+                write_whole(self.folder / f"{PLAN}.damaged-{checksum_of(damaged)[:8]}", damaged)
+        files.replace(PLAN, as_json(plan.model_dump(), indent=1))
 
-            yield save
+    def _save(self, trial: TrialRecord, answers: Answers | None) -> None:
+        if answers is not None:
+            content = predictions.to_parquet(answers)
+            write_whole(self.folder / predictions_file(trial.key), content)
+            trial = trial.model_copy(update={"predictions_checksum": checksum_of(content)})
+        append_line(self.folder / TRIALS, as_json(trial.model_dump()))
+
+    def _read_lines(self) -> list[bytes]:
+        path = self.folder / TRIALS
+        try:
+            return path.read_bytes().splitlines() if os.path.lexists(path) else []
+        except OSError as error:
+            raise UsageError(f"Can't read {path}: {error.strerror}.") from error
+
+    def _has_predictions(self, trial: TrialRecord) -> bool:
+        if trial.predictions_checksum is None:  # as in format 1
+            return self.read_answers(trial) is not None
+        return self._read_predictions(trial) is not None
+
+    def _read_predictions(self, trial: TrialRecord) -> bytes | None:
+        try:
+            content = (self.folder / predictions_file(trial.key)).read_bytes()
+        except OSError:
+            return None
+        return content if trial.predictions_checksum in (None, checksum_of(content)) else None
+
+
+def _parsed(line: bytes) -> TrialRecord | Discarded | None:
+    """None for a line that was cut short. Its trial runs again."""
+    with contextlib.suppress(ValidationError):
+        return TrialRecord.model_validate_json(line)
+    with contextlib.suppress(ValidationError):
+        return Discarded.model_validate_json(line)
+    with contextlib.suppress(ValueError):  # Format 1 may hold lone surrogates, which only `json` reads.
+        return TrialRecord.model_validate_json(as_json(json.loads(line)))
+    return None
+
+
+def _reports_of(plan: RunRecord) -> Iterator[str]:
+    """The files that a report on it may have."""
+    yield from (RESULTS, SUMMARY, REPORT)
+    if len(plan.estimators) > 1:
+        yield COMPARISONS
+    if len(plan.estimators) > 1 and sum(dataset.sweep is None for dataset in plan.datasets) > 1:
+        yield OVERALL
+    if any(origin.settings.pairs_of_halves for origin in plan.origins):
+        yield BIAS_VARIANCE

@@ -98,7 +98,7 @@ class Results:
     def answers(self, contest: Contest, place: int, splits: int) -> dict[int, Answers]:
         """What is saved of an entrant's first splits."""
         trials, store = contest.entrants[place].trials[:splits], Store(self.folder)
-        saved = {at: store.read_answers(trial.key) for at, trial in enumerate(trials) if trial and trial.status == "ok"}
+        saved = {at: store.read_answers(trial) for at, trial in enumerate(trials) if trial and trial.status == "ok"}
         return {at: answers for at, answers in saved.items() if answers}
 
     @cached_property

@@ -1,15 +1,15 @@
 """The CSV files of a run's folder."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..analysis.results import Results
-from ..store import BIAS_VARIANCE, COMPARISONS, OVERALL, RESULTS, SUMMARY, write_whole
+from ..own_files import OwnFiles
+from ..store import BIAS_VARIANCE, COMPARISONS, OVERALL, RESULTS, SUMMARY
 
 
-def write(results: Results) -> None:
+def write(files: OwnFiles, results: Results) -> None:
     frames = {
         RESULTS: results.results,
         SUMMARY: results.summary,
@@ -19,14 +19,14 @@ def write(results: Results) -> None:
     }
     for name, frame in frames.items():
         if len(frame) or name in (RESULTS, SUMMARY):
-            write_frame(results.folder / name, frame)
+            write_frame(files, name, frame)
         else:  # it would be that of an earlier plan
-            (results.folder / name).unlink(missing_ok=True)
+            files.remove(name)
 
 
-def write_frame(path: Path, frame: pd.DataFrame) -> None:
+def write_frame(files: OwnFiles, name: str, frame: pd.DataFrame) -> None:
     columns = [column if column.dtype.kind in "biuf" else column.map(_as_text) for _, column in frame.items()]
-    write_whole(path, pd.concat(columns, axis=1).rename(columns=_as_text).to_csv(index=False))
+    files.write(name, pd.concat(columns, axis=1).rename(columns=_as_text).to_csv(index=False))
 
 
 def _as_text(value: Any) -> Any:

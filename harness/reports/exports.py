@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 
 from ..analysis.results import Results
 from ..errors import unknown
-from ..store import safe_name, write_whole
+from ..own_files import OwnFiles
+from ..store import safe_name
 from . import csv_files, svg
 from .document import Cell, Figure, Grid, Section
 from .styles import styles_in
@@ -33,34 +33,34 @@ def checked(formats: Sequence[str]) -> list[str]:
     return list(FORMATS) if "all" in names else names
 
 
-def write(results: Results, outline: Section, formats: Sequence[str]) -> None:
+def write(files: OwnFiles, results: Results, outline: Section, formats: Sequence[str]) -> None:
     if not formats:
         return
-    folder, styles, taken = results.folder / FOLDER, styles_in(results.plan), set[str]()
-    folder.mkdir(exist_ok=True)
+    styles = styles_in(results.plan)
+    taken: set[str] = set()
 
-    def path_for(words: str, suffix: str) -> Path:
+    def path_for(words: str, suffix: str) -> str:
         stem = safe_name(words.lower().replace(" ", "-"))
         names = (f"{stem}{f'-{number}' * (number > 1)}.{suffix}" for number in range(1, len(taken) + 2))
         taken.add(name := next(name for name in names if name not in taken))
-        return folder / name
+        return f"{FOLDER}/{name}"
 
     for subject, part in outline.parts():
         words = f"{subject[:50]} {part.title}".strip()
         if isinstance(part, Figure):
             if "svg" in formats:
-                write_whole(path_for(words, "svg"), svg.draw(part, styles))
+                files.write(path_for(words, "svg"), svg.draw(part, styles))
             continue
         if "csv" in formats:
-            csv_files.write_frame(path_for(words, "csv"), as_frame(part))
+            csv_files.write_frame(files, path_for(words, "csv"), as_frame(part))
         if "markdown" in formats:
-            write_whole(path_for(words, "md"), as_markdown(part))
+            files.write(path_for(words, "md"), as_markdown(part))
         if "latex" in formats:
-            write_whole(path_for(words, "tex"), as_latex(part))
+            files.write(path_for(words, "tex"), as_latex(part))
     for contest in results.own_contests if "predictions" in formats else ():
         for name in (entrant.name for entrant in contest.entrants if entrant.succeeded):
             frame = results.predictions(name, contest.dataset.name)
-            csv_files.write_frame(path_for(f"predictions {contest.dataset.name[:30]} {name}", "csv"), frame)
+            csv_files.write_frame(files, path_for(f"predictions {contest.dataset.name[:30]} {name}", "csv"), frame)
 
 
 def as_frame(grid: Grid) -> pd.DataFrame:

@@ -1,13 +1,13 @@
 """`report.html`: one file that needs no network."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from ..store import REPORT, write_whole
+from ..own_files import OwnFiles
+from ..store import REPORT
 from . import text
 from .document import Figure, Section
 from .styles import GREY, Style
@@ -21,7 +21,7 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def write(folder: Path, outline: Section, headline: str, styles: dict[str, Style]) -> None:
+def write(files: OwnFiles, outline: Section, headline: str, styles: dict[str, Style]) -> None:
     figures = [part for _, part in outline.parts() if isinstance(part, Figure)]
     page = _TEMPLATES.get_template(REPORT).render(
         outline=outline,
@@ -37,7 +37,7 @@ def write(folder: Path, outline: Section, headline: str, styles: dict[str, Style
         kind=lambda block: type(block).__name__,
         plotly=get_plotlyjs(),
     )
-    write_whole(folder / REPORT, page)
+    files.write(REPORT, page)
 
 
 def _plain(figure: Figure, styles: dict[str, Style]) -> dict[str, Any]:

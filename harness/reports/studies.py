@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from ..errors import UsageError
+from ..own_files import OwnFiles
 from ..specs import Finding
-from ..store import REPORT
+from ..store import CLAIMS, FINDINGS, REPORT
 from ..studies.verdicts import Conclusion, Conclusions, expectation, verdict_on
 from ..wording import count
 from . import cells, csv_files, descriptions, html, setups
@@ -13,7 +13,6 @@ from .document import Axis, Block, Cell, Code, Figure, Grid, Link, Section, Seri
 from .screen import Screen
 from .styles import styles_of
 
-CLAIMS, FINDINGS = "claims.csv", "findings.csv"
 _RULE = (
     "A finding holds if its whole 95% interval is in the expected range, and does not hold if it is all outside. "
     "A claim holds if all its findings do, and does not hold if any does not."
@@ -50,13 +49,10 @@ def write(conclusions: Conclusions) -> None:
     )
     blocks += section("Environment", [machine] * bool(facts), anchor="environment")
     subjects = dict.fromkeys(finding.subject for one in conclusions.each for finding in one.findings)
-    try:
-        conclusions.folder.mkdir(parents=True, exist_ok=True)
-        csv_files.write_frame(conclusions.folder / CLAIMS, conclusions.claims)
-        csv_files.write_frame(conclusions.folder / FINDINGS, conclusions.findings)
-        html.write(conclusions.folder, Section("Studies", blocks), "Which claims hold?", styles_of(list(subjects)))
-    except OSError as error:
-        raise UsageError(f"Can't write to {conclusions.folder}: {error.strerror}.") from error
+    files = OwnFiles(conclusions.folder)
+    csv_files.write_frame(files, CLAIMS, conclusions.claims)
+    csv_files.write_frame(files, FINDINGS, conclusions.findings)
+    html.write(files, Section("Studies", blocks), "Which claims hold?", styles_of(list(subjects)))
 
 
 def _section(conclusion: Conclusion, anchor: str, conclusions: Conclusions) -> Section:

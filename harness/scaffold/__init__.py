@@ -3,12 +3,14 @@
 import importlib.util
 import keyword
 import re
+from contextlib import ExitStack
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from ..errors import UsageError
 from ..registry import Registry
+from ..writing import as_utf8, write_whole
 
 _FILES = {
     "pyproject.toml": "pyproject.txt",
@@ -23,7 +25,7 @@ def write_package(folder: Path, registry: Registry) -> str:
     name, module = folder.name, folder.name.lower().replace("-", "_")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name) or keyword.iskeyword(module):
         raise UsageError(f"{name!r} can't name a package. Use letters, digits and hyphens, as in my-booster.")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or any(not path.is_dir() for path in folder.rglob("*"))):
         raise UsageError(f"{folder} exists already. Choose another name.")
     if (
         name in registry.estimators.values
@@ -32,12 +34,11 @@ def write_package(folder: Path, registry: Registry) -> str:
     ):
         raise UsageError(f"An estimator or an installed module is named {name} already. Choose another name.")
     fields = {"name": name, "module": module}
-    try:
+    with ExitStack() as undo:  # half a package would stand in the way of the next try
         for target, source in _FILES.items():
             path = folder / Template(target).substitute(fields)
-            path.parent.mkdir(parents=True, exist_ok=True)
             text = files(__name__).joinpath("templates", source).read_text("utf-8")
-            path.write_text(Template(text).substitute(fields), "utf-8")
-    except OSError as error:
-        raise UsageError(f"Can't write to {folder}: {error.strerror}.") from error
+            write_whole(path, as_utf8(Template(text).substitute(fields)))
+            undo.callback(path.unlink)
+        undo.pop_all()
     return f"Wrote a variant into {folder / module / '__init__.py'}. {folder / 'README.md'} says how to run it."
