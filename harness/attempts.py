@@ -169,7 +169,7 @@ class _Attempt:
     def _judge(self, outcome: Success, encoded: Encoded) -> Answers | Failure:
         trial, found = self._trial, dict(vars(outcome.findings))
         answers = Answers.of(trial.table, trial.split, encoded.target.restore(outcome.prediction))
-        if isinstance(scores := answers.scores(self._metrics), Failure):
+        if isinstance(scores := self._score(answers, found.pop("has_only_margins")), Failure):
             return scores
         if trial.index < _JACKKNIFED_SPLITS:
             self.fields["jackknife"] = answers.jackknife(self._metrics, blocks_of_test(trial.table, trial.split))
@@ -178,12 +178,23 @@ class _Attempt:
         losses = [metric for metric in self._metrics if metric.name == scoring.loss_of(trial.table.task)]
         if (stages := found.pop("stages")) and losses:
             self.fields["curve"] = _curve(stages, answers, encoded, losses[0])
-        if found.pop("has_only_margins"):
-            self._note("It gives margins and no probabilities, so its log_loss says little. Rank it by roc_auc.")
         for problem in found.pop("problems"):
             self._note(problem)
         self.fields |= found | vars(outcome.costs) | {"scores": scores}
         return answers
+
+    def _score(self, answers: Answers, has_only_margins: bool) -> scoring.Scores | Failure:
+        """A metric that can't score this fit is left out from here on. Only the one that ranks can fail the trial."""
+        if has_only_margins and (unsuited := [metric.name for metric in self._metrics if metric.needs_probabilities]):
+            self._note(f"It gives only margins, so it has no {' or '.join(unsuited)}. --metric roc_auc ranks it.")
+            self._metrics = [metric for metric in self._metrics if metric.name not in unsuited]
+        scores, failures = answers.try_metrics(self._metrics)
+        if self._trial.metric.name in failures:
+            return failures[self._trial.metric.name]
+        for failure in failures.values():
+            self._note(failure.message)
+        self._metrics = [metric for metric in self._metrics if metric.name in scores]
+        return scores
 
     def _note(self, text: str) -> None:
         self._notes.append(f"{self._trial.estimator}: {text}")

@@ -53,19 +53,28 @@ class Answers:
         return type(self)(self.rows[rows], self.truth[rows], own, weights)
 
     def scores(self, metrics: Sequence[MetricSpec]) -> Scores | Failure:
+        """Fails if any of the metrics raises."""
+        scores, failures = self.try_metrics(metrics)
+        return next(iter(failures.values()), scores)
+
+    def try_metrics(self, metrics: Sequence[MetricSpec]) -> tuple[Scores, dict[str, Failure]]:
+        """The scores of those that give one, and the failures of those that raise."""
         scores: Scores = {}
+        failures: dict[str, Failure] = {}
         for metric in metrics:
             weights = {} if self.weights is None else {"sample_weight": self.weights.copy()}
             try:
                 value = float(metric.score(self.truth.copy(), self.prediction.copy(), **weights))
-            except Exception as error:
-                return Failure("failed", f"The metric {metric.name} raised {describe(error)}", traceback.format_exc())
-            scores[metric.name] = value if math.isfinite(value) else None
-        return scores
+            except (Exception, SystemExit) as error:
+                message = f"The metric {metric.name} raised {describe(error)}"
+                failures[metric.name] = Failure("failed", message, traceback.format_exc())
+            else:
+                scores[metric.name] = value if math.isfinite(value) else None
+        return scores, failures
 
     def jackknife(self, metrics: Sequence[MetricSpec], blocks: Array) -> dict[str, list[float | None]]:
         """Each score again, leaving out one block after another."""
         if blocks.max() == 0:
             return {}
-        parts = [self.part(blocks != block).scores(metrics) for block in range(blocks.max() + 1)]
-        return {one.name: [None if isinstance(own, Failure) else own[one.name] for own in parts] for one in metrics}
+        parts = [self.part(blocks != block).try_metrics(metrics)[0] for block in range(blocks.max() + 1)]
+        return {metric.name: [scores.get(metric.name) for scores in parts] for metric in metrics}

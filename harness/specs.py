@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from .errors import UsageError
+from .errors import UsageError, unknown
 from .vocabulary import Parameters, Vocabulary
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class EstimatorSpec:
     inspect: Callable[[Any], Fitted] | None = None  # gets the fitted model, outside the timing
     counterpart: str | None = None  # the estimator that it reimplements; the report pairs the two
     cuda: Mapping[str, Any] | None = None  # its keywords for `--device cuda`; without any, it is skipped there
-    is_baseline: bool = False  # a floor for accuracy, which the others' times are not measured against
+    is_baseline: bool | None = None  # a floor for accuracy, which the others' times are not measured against
 
     def handles_with(self, settings: Parameters) -> Handles:
         return self.handles(settings) if callable(self.handles) else self.handles or Handles()
@@ -135,7 +135,14 @@ class MetricSpec:
     higher_is_better: bool = False
     lowest: float | None = None  # these two keep its intervals within what it can be
     highest: float | None = None
+    # False if the order of the rows, or each one's likeliest class, is all that counts. Margins then serve as well.
+    needs_probabilities: bool = True
     description: str = ""
+
+    def __post_init__(self) -> None:
+        for task in [self.tasks] if isinstance(self.tasks, str) else self.tasks:
+            if task not in TASKS:
+                raise unknown(f"task of the metric {self.name}:", task, TASKS)
 
 
 @dataclass(frozen=True)
@@ -152,6 +159,10 @@ class Suite:
     max_rows: Mapping[str, int] = field(default_factory=dict)  # by estimator; on larger data it is skipped
     only_on: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by estimator; on other datasets it is skipped
     description: str = ""
+
+    def __post_init__(self) -> None:
+        if self.mode not in get_args(Mode):
+            raise unknown(f"mode of the suite {self.name}:", self.mode, get_args(Mode))
 
 
 @dataclass(frozen=True)

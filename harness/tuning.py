@@ -116,6 +116,8 @@ class Search:
             outcome = self._worker.run(job, max(deadline - time.monotonic(), 0))
             if isinstance(outcome, Failure):
                 return outcome
+            if outcome.findings.has_only_margins and self._metric.needs_probabilities:
+                return Failure("skipped", f"it gives only margins, so tune it by roc_auc, not {self._metric.name}")
             answers = scoring.Answers.of(inner.table, inner.split, encoded.target.restore(outcome.prediction))
             if isinstance(own := answers.scores([self._metric]), Failure):
                 return own

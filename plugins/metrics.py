@@ -96,6 +96,7 @@ def harness_metrics() -> list[harness.MetricSpec]:
             higher_is_better=higher,
             lowest=None if score is r2 else 0,
             highest=1 if higher else None,
+            needs_probabilities=score is log_loss,
             description=description,
         )
         for score, tasks, higher, description in [

@@ -14,7 +14,7 @@ from . import cards
 from .inspection import Inspector, RoundClock
 from .instruments import Meter, pace_seconds
 from .messages import Costs, Effort, Factory, Failure, Findings, Inputs, Job, Maker, Success
-from .protocol import BadPrediction, Unable, checked, extras_for, predict, take_rows
+from .protocol import BadPrediction, Unable, checked, extras_for, has_only_margins, predict, take_rows
 
 PHASES = ("loading", "warming up", "fitting", "predicting", "measuring the model")
 LOADING, WARMING_UP, FITTING, PREDICTING, INSPECTING = range(len(PHASES))
@@ -74,7 +74,7 @@ def _perform(job: Job, maker: Maker, enter: Callable[[int], None], wait_for_devi
 
     enter(INSPECTING)
     if job.effort == Effort.SCORE:
-        return Success(prediction, costs, Findings())
+        return Success(prediction, costs, Findings(has_only_margins=bool(inputs.classes) and has_only_margins(model)))
     pace = pace_before and (pace_before + pace_seconds()) / 2
     findings = Inspector(model, maker, inputs, clock).findings(job.effort)
     changed = [name for name, own in _contents(inputs).items() if own != before[name]] if before else []

@@ -148,6 +148,25 @@ def test_any_scikit_learn_estimator_runs_by_its_import_path(run, write):
     assert any("margins" in note for trial in outcome.trials.values() for note in trial.notes)
 
 
+def test_margins_get_no_score_and_no_tuning_by_a_metric_of_probabilities(run):
+    call = {"data": "iris", "folds": 1, "in_process": True}
+    results = run(**call, estimators="sklearn.linear_model:RidgeClassifier").results
+    assert results["log_loss"].isna().all()
+    assert results[["roc_auc", "accuracy"]].min(axis=None) > 0.7
+    tuned = run(**call, estimators="sklearn.linear_model:RidgeClassifier[alpha=[1,2]]", mode="tuned").results
+    assert list(tuned["status"]) == ["skipped"]
+
+
+def test_a_metric_that_raises_fails_a_trial_only_if_it_ranks(run, plugin):
+    metric = "@harness.hookimpl\ndef harness_metrics(): return [harness.MetricSpec('mine', lambda y, p: 1 / 0)]"
+    call = {"data": "iris", "folds": 1, "in_process": True, "plugins": plugin(metric)}
+    [trial] = run(**call).trials.values()
+    assert (trial.status, "mine" in trial.scores) == ("ok", False)
+    assert None not in trial.jackknife["log_loss"]
+    assert "The metric mine raised ZeroDivisionError" in trial.notes[-1]
+    assert list(run(**call, metric="mine", out="ranked").results["status"]) == ["failed"]
+
+
 def test_in_process_trials_run_here_on_copies_and_are_not_reused_by_isolated_ones(run, plugin):
     body = f"assert os.getpid() == {os.getpid()} and X.any(); X *= 0"
     call = {"estimators": ["A", "B", "Bad"], "plugins": plugin(A=body, B=body, Bad="1 / 0"), "folds": 1}
