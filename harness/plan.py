@@ -16,6 +16,7 @@ from .data.splits import FEWEST_SPLITS_TO_SHOW_LUCK, Split, default_folds, descr
 from .data.table import Table
 from .errors import UsageError
 from .fingerprints import Code, Fingerprinter, digest_of, protocol_digest
+from .metric_names import check_metric_names
 from .plugin_files import PluginFile
 from .records import (
     DatasetRecord,
@@ -25,7 +26,6 @@ from .records import (
     PlannedTrial,
     RunRecord,
     Settings,
-    TrialRecord,
 )
 from .registry import Registry
 from .requests import Request
@@ -36,7 +36,6 @@ from .workers.messages import Effort
 
 MAX_TRIALS = 100_000
 PROFILED_SPLITS = 5  # curves and importances gain little from more
-_RESERVED_NAMES = {*PlannedTrial.model_fields, *TrialRecord.model_fields, "mode", "machine", "rank", "metric", "score"}
 _ABOUT_SPLITS = {"test", "folds", "repeats", "max_rows"}
 
 
@@ -98,8 +97,7 @@ def make_plan(selection: Selection, origin: Origin, registry: Registry) -> Plan:
     requests = {request.label: request for request in selection.estimators}
     _refuse_too_many(sum(math.prod(_layout(one, settings)) for one in selection.datasets) * len(requests))
     metrics = list(registry.metrics.values.values())
-    if clashes := _RESERVED_NAMES.intersection(registry.metrics.values):
-        raise UsageError(f"A metric can't be named {min(clashes)!r}: the results have such a column already.")
+    check_metric_names(registry.metrics.values)
     stages = [(one, stage) for one in selection.datasets for stage in _stages(one, selection.sweeps, origin)]
     _refuse_too_many(sum(len(stage.splits) for _, stage in stages) * len(requests))
     datasets = [_describe(stage, loaded, settings, registry) for loaded, stage in stages]
@@ -210,7 +208,7 @@ def _summarise(
         name=request.label,
         spec=request.label if registry.estimators.origins[request.name] else None,
         description=spec.description,
-        is_baseline=spec.is_baseline,
+        is_baseline=bool(spec.is_baseline),
         paired_with=partner if partner in others and partner != request.label else None,
         unmatched=spec.vocabulary is None and mode != "defaults",
         untuned=mode == "tuned" and not spec.is_baseline and not any(one.search_space for one in present),

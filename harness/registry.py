@@ -68,7 +68,10 @@ class Shelf[Value: (EstimatorSpec, DatasetSpec, MetricSpec, Suite, Study, Compar
 
 
 class Registry:
-    """Installed plugins, then the given files. One that fails is noted, and the rest carry on."""
+    """Installed plugins, then the given files.
+
+    An installed one that fails is noted, and the rest carry on. A file was asked for, so its failure is a UsageError.
+    """
 
     def __init__(self, files: Iterable[str | Path] = ()) -> None:
         self.estimators = Shelf("estimator", EstimatorSpec)
@@ -81,7 +84,8 @@ class Registry:
         # Ours come first, so that a clash of names costs the newcomer, not a built-in.
         for point in sorted(entry_points(group=hooks.PROJECT), key=lambda point: not _is_built_in(point.module)):
             self._load(Plugin(point.name, point.module), point.load)
-        installed = {getattr(sys.modules.get(plugin.module), "__file__", None) for plugin in self.plugins}
+        working = [plugin for plugin in self.plugins if not plugin.problem]
+        installed = {getattr(sys.modules.get(plugin.module), "__file__", None) for plugin in working}
         for file in dict.fromkeys(PluginFile.read(path) for path in files):
             if str(file.path) not in installed:
                 self._load(Plugin(file.path.name, file.module_name, file), file.load)
@@ -105,7 +109,8 @@ class Registry:
         """With everything that it inherits filled in."""
         *variants, spec = self.lineage(name)
         for variant in reversed(variants):
-            own = {key: value for key, value in vars(variant).items() if value}
+            own = {key: value for key, value in vars(variant).items() if value is not None}
+            own["description"] = variant.description or spec.description
             own["params"] = {**spec.params, **variant.params}
             spec = dataclasses.replace(spec, **own)
         if not (spec.classifier or spec.regressor):
@@ -121,8 +126,11 @@ class Registry:
         try:
             offers = self._offers(import_plugin())
         except (Exception, SystemExit) as error:
-            cause = str(error) if isinstance(error, UsageError) else describe(error) + _place(error, plugin)
-            plugin = dataclasses.replace(plugin, problem=f"Plugin {plugin.name} did not load. {cause}")
+            cause = (str(error) if isinstance(error, UsageError) else describe(error)) + _place(error, plugin)
+            problem = f"Plugin {plugin.name} did not load. {cause}"
+            if plugin.file:
+                raise UsageError(problem) from error
+            plugin = dataclasses.replace(plugin, problem=problem)
         else:
             for shelf, values in offers:
                 shelf.add(values, plugin)

@@ -4,8 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .errors import unknown
+
 type Parameters = Mapping[str, Any]
 
+FAMILIES = ("booster", "forest", "tree", "adaboost", "embedding")
 NAMES = (
     "n_estimators",
     "learning_rate",
@@ -60,3 +63,10 @@ class Vocabulary:
     ineffective: Callable[[Parameters], Mapping[str, str]] | None = None
     # The last word on the native settings: adds those that others depend on, or raises UsageError.
     complete: Callable[[Parameters], Parameters] | None = None
+
+    def __post_init__(self) -> None:
+        if self.family not in (*FAMILIES, None):
+            raise unknown("family of a Vocabulary:", self.family, FAMILIES)
+        for name in self.names:
+            if name not in NAMES:
+                raise unknown("shared parameter in a Vocabulary:", name, NAMES)

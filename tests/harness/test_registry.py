@@ -1,6 +1,10 @@
+import re
+
 import pytest
 
+import harness
 from harness import UsageError
+from harness.metric_names import check_metric_names
 from harness.registry import Registry
 
 HOOK = "import harness\n@harness.hookimpl\ndef {}(): return {}\n"
@@ -23,15 +27,15 @@ HOOK = "import harness\n@harness.hookimpl\ndef {}(): return {}\n"
             HOOK.format("harness_estimators", "[harness.EstimatorSpec('xgboost')]"),
             "already registered by plugin xgboost",
         ),
+        ("import harness; harness.Vocabulary(family='boosting')", "Did you mean 'booster'? (line 1)"),
+        ("import harness; harness.Vocabulary({'random_stat': 'seed'})", "Did you mean 'random_state'?"),
+        ("import harness; harness.MetricSpec('mine', max, tasks=['classification'])", "task of the metric mine"),
+        ("import harness; harness.Suite('mine', [], [], mode='default')", "Did you mean 'defaults'?"),
     ],
 )
-def test_a_broken_plugin_is_named_and_the_rest_carry_on(write, source, message):
-    good = write("good.py", HOOK.format("harness_suites", "[harness.Suite('mine', [], [])]"))
-    registry = Registry([write("broken.py", source), good])
-    [problem] = registry.problems
-    assert "broken.py" in problem
-    assert message in problem
-    assert {"quick", "mine"} <= set(registry.suites.values)
+def test_a_plugin_file_that_does_not_load_is_a_mistake_in_the_call(write, source, message):
+    with pytest.raises(UsageError, match=rf"broken\.py did not load.*{re.escape(message)}"):
+        Registry([write("broken.py", source)])
 
 
 def test_installed_plugins_load_through_their_entry_points(write, workdir, monkeypatch):
@@ -59,3 +63,21 @@ def test_a_variant_inherits_all_but_its_own_parameters(write):
         registry.estimator("loop")
     with pytest.raises(UsageError, match=r"base of orphan.*Did you mean"):
         registry.estimator("orphan")
+
+
+def test_an_empty_or_false_field_of_a_variant_overrides_its_base():
+    registry = Registry()
+    variant = harness.EstimatorSpec("fixed", base="xgboost", search_space={}, cuda={})
+    registry.estimators.add([variant, harness.EstimatorSpec("rival", base="baseline", is_baseline=False)], None)
+    assert (registry.estimator("fixed").search_space, registry.estimator("fixed").cuda) == ({}, {})
+    assert registry.estimator("fixed").description == registry.estimator("xgboost").description
+    assert not registry.estimator("rival").is_baseline
+
+
+def test_no_metric_can_take_the_place_of_a_column(stored):
+    outcome = stored({"data": {"x": [0.3, 0.4]}})
+    metrics = [metric.name for metric in outcome.plan.metrics]
+    check_metric_names([*metrics, "brier"])
+    for column in [*outcome.results, *outcome.summary]:
+        with pytest.raises(UsageError, match="can't be named"):
+            check_metric_names([*metrics, column])
