@@ -1,9 +1,9 @@
 """The stored form of a run. Any change here that an old folder could not be read with needs a migration."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from .environment import Environment
 from .specs import Device, Mode, Task
@@ -136,6 +136,18 @@ class RunRecord(Record):
     estimators: list[EstimatorRecord]
     metrics: list[MetricRecord]
     trials: list[PlannedTrial]
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        is_sound = (
+            {trial.dataset for trial in self.trials} <= {dataset.name for dataset in self.datasets}
+            and {trial.estimator for trial in self.trials} <= {estimator.name for estimator in self.estimators}
+            and {trial.origin for trial in self.trials} <= set(range(len(self.origins)))
+            and {dataset.metric for dataset in self.datasets} <= {metric.name for metric in self.metrics}
+        )
+        if not is_sound:
+            raise ValueError("The plan refers to something that it does not describe.")
+        return self
 
     @property
     def is_merged(self) -> bool:

@@ -1,8 +1,11 @@
 import re
+from pathlib import Path
 
 import pytest
 
 import harness
+from harness.merging import merge
+from harness.store import Store
 
 STEADY = [0.3, 0.31, 0.29]
 
@@ -50,6 +53,15 @@ def test_other_splits_are_not_paired(stored):
     merged = harness.report("a", "b", quiet=True)
     assert list(merged.summary["dataset"]) == ["data", "data @ b"]
     assert merged.comparisons.empty
+
+
+def test_merging_again_follows_a_run_that_has_become_unfinished(stored):
+    runs = [stored({"data": {folder: STEADY}}, folder) for folder in "ab"]
+    folder = merge(runs, None)
+    with Store(Path("b")).recording(runs[1].plan, discard=runs[1].trials):
+        pass
+    assert merge([runs[0], harness.Results.read("b")], None) == folder
+    assert harness.Results.read(folder).not_run == 3
 
 
 def test_a_merge_overwrites_no_run_and_no_run_a_merge(stored, run):

@@ -87,11 +87,12 @@ def test_a_line_cut_short_costs_only_its_trial(run):
     assert started(harness.report("out", quiet=True)) == second
 
 
-def test_a_folder_with_someone_elses_results_is_left_alone(run, write):
-    theirs = write("out/results.csv", "precious")
+@pytest.mark.parametrize("name", ["results.csv", "report.html", "run.json", "trials.jsonl"])
+def test_a_folder_with_someone_elses_results_is_left_alone(stored, write, name):
+    theirs = write(f"out/{name}", "precious")
     with pytest.raises(harness.UsageError, match="not overwritten"):
-        run()
-    assert theirs.read_text() == "precious"
+        stored({"data": {"x": [0.3]}})
+    assert {path: path.read_text() for path in theirs.parent.iterdir()} == {theirs: "precious"}
 
 
 def test_two_runs_cannot_share_a_folder(run):
@@ -115,6 +116,50 @@ def test_a_trial_whose_predictions_were_deleted_runs_again(run):
     (first.folder / first.results["predictions"][1]).unlink()
     assert harness.report("out", quiet=True).ok
     assert [when in started(first) for when in started(run())] == [True, False]
+
+
+def test_a_damaged_plan_and_damaged_predictions_are_mended_by_running_again(run):
+    call = {"data": "iris", "out": None, "in_process": True}
+    first = run(**call)
+    (first.folder / "run.json").write_bytes(b'{"format_ver')
+    predictions = first.folder / first.results["predictions"][1]
+    content = bytearray(predictions.read_bytes())
+    content[200] ^= 1
+    predictions.write_bytes(content)
+    with pytest.raises(harness.UsageError, match="repeat the command"):
+        harness.report(first.folder)
+    second = run(**call)
+    assert second.folder == first.folder
+    assert [when in started(first) for when in started(second)] == [True, False]
+    assert len(second.predictions("baseline")) == 150
+    assert [path.read_bytes() for path in first.folder.glob("run.json.damaged-*")] == [b'{"format_ver']
+
+
+def test_an_interrupted_fresh_run_is_unfinished(run, plugin, workdir):
+    file = plugin(Stops="if os.path.exists('stop') and len(X) % 2: raise KeyboardInterrupt")
+    call = {"estimators": "Stops", "plugins": file, "in_process": True}
+    first = run(**call)
+    (workdir / "stop").touch()
+    with pytest.raises(KeyboardInterrupt):
+        run(**call, fresh=True)
+    left = harness.Results.read("out")
+    assert (left.ok, left.not_run) == (False, 1)
+    assert set(started(left)).isdisjoint(started(first))
+
+
+def test_a_message_that_is_not_utf_8_is_read_back(stored):
+    outcome = stored({"data": {"x": ["failed"]}}, fields=lambda *_: {"message": "no caf\udce9.csv"})
+    assert list(outcome.results["message"]) == ["no caf?.csv"]
+
+
+def test_a_run_into_a_folder_of_format_1_leaves_one_of_format_2(run):
+    shutil.copytree(FORMAT_1, "out")
+    shutil.copy(FORMAT_1.parents[1] / "released/d081a22/run/results.csv", "out")
+    earlier = Store(Path("out")).read_trials()
+    outcome = run(data="iris", in_process=True)
+    assert (outcome.ok, outcome.plan.format_version) == (True, 2)
+    assert list(pd.read_csv("out/results.csv")["invocation"]) == started(outcome)
+    assert Store(Path("out")).finished([*earlier, *outcome.trials]) == earlier | outcome.trials
 
 
 def test_a_newer_format_is_refused(write):
