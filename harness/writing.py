@@ -16,8 +16,6 @@ def write_whole(path: Path, content: bytes) -> None:
         with draft.open("xb") as file:
             cleanup.callback(draft.unlink, missing_ok=True)
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
         draft.replace(path)
 
 

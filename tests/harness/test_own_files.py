@@ -46,14 +46,17 @@ def test_the_reports_of_format_1_are_told_from_a_users_files(stored, write):
 
 @pytest.fixture
 def fill_disk(monkeypatch):
+    replace = os.replace
+
     def fill(files_left):
         room = iter(range(files_left))
 
-        def fsync(_):
+        def replace_if_room(draft, path):
             if next(room, None) is None:
                 raise OSError(errno.ENOSPC, "No space left on device")
+            replace(draft, path)
 
-        monkeypatch.setattr(os, "fsync", fsync)
+        monkeypatch.setattr(os, "replace", replace_if_room)
 
     return fill
 
