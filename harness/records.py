@@ -1,9 +1,9 @@
 """The stored form of a run. Any change here that an old folder could not be read with needs a migration."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from .environment import Environment
 from .specs import Device, Mode, Task
@@ -137,6 +137,18 @@ class RunRecord(Record):
     metrics: list[MetricRecord]
     trials: list[PlannedTrial]
 
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        is_sound = (
+            {trial.dataset for trial in self.trials} <= {dataset.name for dataset in self.datasets}
+            and {trial.estimator for trial in self.trials} <= {estimator.name for estimator in self.estimators}
+            and {trial.origin for trial in self.trials} <= set(range(len(self.origins)))
+            and {dataset.metric for dataset in self.datasets} <= {metric.name for metric in self.metrics}
+        )
+        if not is_sound:
+            raise ValueError("The plan refers to something that it does not describe.")
+        return self
+
     @property
     def is_merged(self) -> bool:
         return len(self.origins) > 1
@@ -193,3 +205,10 @@ class TrialRecord(Record):
     importances: dict[str, float] = {}  # the largest shares, by the table's own columns
     measures: dict[str, float] = {}
     curve: Curve | None = None
+    predictions_checksum: str | None = None  # the SHA-256 of its file
+
+
+class Discarded(Record):
+    """The other kind of line in `trials.jsonl`: the earlier lines under these keys no longer count."""
+
+    discarded: list[str]
