@@ -14,6 +14,8 @@ from typing import Any
 
 import harness
 
+from . import openml_patches
+
 _PATIENCE_SECONDS = 5
 _ATTEMPTS = 2
 
@@ -42,6 +44,7 @@ def _make_cache_writable() -> None:
 def _fetching(kind: str, number: Any) -> Iterator[Any]:
     import openml
     import requests
+    import urllib3
 
     if not isinstance(number, int) or number < 1:
         raise harness.UsageError(f"An OpenML {kind} is named by its number, as in openml:1590 or openml-task:7592.")
@@ -53,11 +56,11 @@ def _fetching(kind: str, number: Any) -> Iterator[Any]:
     try:
         vars(config).update(settings)
         if not receipt.exists():
-            requests.head(config.server, timeout=_PATIENCE_SECONDS)  # the client itself would wait for ever
+            requests.head(config.server, timeout=_PATIENCE_SECONDS)  # Without a network, this fails soonest.
             print(f"Downloading {kind} {number} from OpenML...", file=sys.stderr, flush=True)
-        with warnings.catch_warnings(action="ignore"):  # about its own future
+        with warnings.catch_warnings(action="ignore"), openml_patches.applied():  # It warns about its own future.
             yield openml
-    except requests.RequestException as error:
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         advice = "Check the network; what was downloaded before needs none."
         raise harness.UsageError(f"Can't reach OpenML at {config.server} ({type(error).__name__}). {advice}") from error
     except openml.exceptions.PyOpenMLError as error:
@@ -69,42 +72,69 @@ def _fetching(kind: str, number: Any) -> Iterator[Any]:
         receipt.touch()
 
 
-def _as_dataset(source: Any, target: str | None, task: Any = None, splits: Any = None) -> harness.Dataset:
-    """Without the columns that OpenML marks as identifiers or as to be ignored."""
+def _as_dataset(source: Any, named: str | None, task: Any = None, splits: Any = None) -> harness.Dataset:
+    """Without the columns that OpenML marks as identifiers or as to be ignored, unless one is the target."""
+    import pandas as pd
+
     is_sparse = source.format.lower() == "sparse_arff" and source.parquet_file is None
-    table, _, is_nominal, names = _sparse_data(source) if is_sparse else source.get_data()
-    notes = [f"From OpenML; licence: {source.licence or 'not stated'}."]
-    if target is None or target not in names:
-        target = names[-1]
-        notes.append(f"OpenML names no single target, so the last column, {target}, was taken; --target chooses.")
-    position = names.index(target)
     if is_sparse:
-        X, y = table[:, [at for at in range(len(names)) if at != position]], table[:, position].toarray()
+        table, levels, names = _sparse_data(source)
     else:
-        X, y = table.drop(columns=target), table[target]
-    if task is None and y.dtype.kind in "iuf" and len(set(y)) > 2:
-        task = "multiclass" if is_nominal[position] else "regression"
+        table, _, _, names = source.get_data(include_row_id=True, include_ignore_attribute=True)
+    unwanted = {source.row_id_attribute, *(source.ignore_attribute or [])}
+    notes = [f"From OpenML; licence: {source.licence or 'not stated'}."]
+    target = _target(named, names, unwanted, notes)
+    position = names.index(target)
+    features = [at for at, name in enumerate(names) if at != position and name not in unwanted]
+    if is_sparse:
+        X, y = table[:, features], pd.Series(table[:, position].toarray(), name=target)
+        if position in levels:
+            y = y.map(dict(enumerate(levels[position]))).astype("category")
+    else:
+        X, y = table.iloc[:, features], table.iloc[:, position]
+    if task is None and y.nunique() > 2:
+        if y.dtype == "category":
+            task = "multiclass"
+        elif y.dtype.kind in "iuf":
+            task = "regression"
     return harness.Dataset(X, y, task, notes, splits=splits, name=source.name)
 
 
-def _sparse_data(source: Any) -> tuple[Any, None, list[bool], list[str]]:
-    """What `get_data` would give, but that it fails on sparse files under pandas 3. Nominal values are their codes."""
+def _target(named: str | None, names: list[str], unwanted: set[str], notes: list[str]) -> str:
+    if not named:
+        last = [name for name in names if name not in unwanted][-1]
+        notes.append(f"OpenML names no target, so the last column, {last}, was taken; --target chooses.")
+        return last
+    if named in names:
+        return named
+    # OpenML puts commas between several targets, but one name may hold a comma too.
+    several = [part.strip() for part in named.split(",")]
+    if not set(several) <= set(names):
+        raise harness.UsageError(f"OpenML names the target {named!r}, but the data has no such column.")
+    notes.append(f"OpenML names the targets {', '.join(several)}. The first was taken; --target and --drop choose.")
+    return several[0]
+
+
+def _sparse_data(source: Any) -> tuple[Any, dict[int, list[str]], list[str]]:
+    """The client's `get_data` fails on sparse files under pandas 3, and loses empty rows at their end.
+
+    Nominal values are their codes. Also returns what those stand for, by column, and the columns' names.
+    """
     import arff
     import numpy as np
     import scipy.sparse
 
+    values, columns, ends = [], [], [0]
     with Path(source.data_file).open(encoding="utf-8") as file:
-        content = arff.load(file, encode_nominal=True, return_type=arff.COO)
-    (values, rows, columns), attributes = content["data"], content["attributes"]
-    matrix = scipy.sparse.csc_array((np.array(values, float), (rows, columns)), (max(rows) + 1, len(attributes)))
-    unwanted = [source.row_id_attribute, *(source.ignore_attribute or [])]
-    kept = [at for at, (name, _) in enumerate(attributes) if name not in unwanted]
-    return (
-        matrix[:, kept],
-        None,
-        [isinstance(attributes[at][1], list) for at in kept],
-        [attributes[at][0] for at in kept],
-    )
+        content = arff.load(file, encode_nominal=True, return_type=arff.LOD_GEN)
+        for row in content["data"]:
+            columns += row.keys()
+            values += row.values()
+            ends.append(len(values))
+    attributes = content["attributes"]
+    matrix = scipy.sparse.csr_array((np.array(values, float), columns, ends), (len(ends) - 1, len(attributes)))
+    levels = {at: kind for at, (_, kind) in enumerate(attributes) if isinstance(kind, list)}
+    return matrix.tocsc(), levels, [name for name, _ in attributes]
 
 
 def dataset(id: Any = None) -> harness.Dataset:
@@ -120,7 +150,7 @@ def task(id: Any = None) -> harness.Dataset:
             raise harness.UsageError(f"It is a task of {own.task_type}, not of classification or regression.")
         repeats, folds, _ = own.get_split_dimensions()
         splits = [
-            [own.get_train_test_split_indices(fold, repeat)[1] for fold in range(folds)] for repeat in range(repeats)
+            [own.get_train_test_split_indices(fold, repeat) for fold in range(folds)] for repeat in range(repeats)
         ]
         kind = "regression" if isinstance(own, openml.OpenMLRegressionTask) else "multiclass"
         return _as_dataset(own.get_dataset(download_data=True), own.target_name, kind, splits)

@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 
 import harness
+from harness_plugins.datasets import openml as plugin
+from harness_plugins.datasets import openml_patches
 
 ROW = np.arange(60)
 TABLE = pd.DataFrame(
@@ -24,8 +26,8 @@ TABLE = pd.DataFrame(
 ATTRIBUTES = {"serial": "numeric", "size": "numeric", "shop": "{0,1,2,3}", "class": "{1,2}"}
 ARFF = "@relation shops\n" + "".join(f"@attribute {name} {kind}\n" for name, kind in ATTRIBUTES.items())
 ARFF += "@data\n" + TABLE.to_csv(index=False, header=False, na_rep="?")
-SPARSE = "@relation words\n@attribute a numeric\n@attribute b numeric\n@attribute class {0,1,2}\n@data\n"
-SPARSE += "{0 1.5,2 1}\n{1 2,2 2}\n{1 1}\n" * 10
+SPARSE = "@relation words\n@attribute a integer\n@attribute b numeric\n@attribute class {c,b,a}\n@data\n"
+SPARSE += "{0 1.5,2 b}\n{1 2,2 a}\n{}\n" * 10
 # Two repeats of two folds, uneven so that no other splitter could give them.
 TESTED = {(0, 0): ROW < 13, (0, 1): ROW >= 13, (1, 0): ROW % 5 == 0, (1, 1): ROW % 5 > 0}
 SPLITS = "@relation splits\n@attribute type {TRAIN,TEST}\n"
@@ -35,6 +37,9 @@ SPLITS += "".join(
     for (repeat, fold), is_test in TESTED.items()
     for row in ROW
 )
+# As in a forecast, the last rows are on neither side.
+EARLY_SPLITS = SPLITS.partition("@data")[0] + "@data\n"
+EARLY_SPLITS += "".join(f"{'TRAIN' if row < 20 else 'TEST'},{row},0,0\n" for row in range(30))
 
 
 def xml(root, body="", **fields):
@@ -60,9 +65,15 @@ def replies(site):
         for index, (name, kind) in enumerate(ATTRIBUTES.items())
     )
     counts = "".join(f'<oml:parameter name="number_{name}">2</oml:parameter>' for name in ("repeats", "folds"))
-    procedure = xml("estimation_procedure", counts, id=1, type="crossvalidation", data_splits_url=f"{site}/splits")
-    inputs = f'<oml:input name="source_data">{xml("data_set", data_set_id=1, target_feature="class")}</oml:input>'
-    inputs += f'<oml:input name="estimation_procedure">{procedure}</oml:input>'
+
+    def task(number, target="class", splits="splits"):
+        procedure = xml(
+            "estimation_procedure", counts, id=1, type="crossvalidation", data_splits_url=f"{site}/{splits}"
+        )
+        inputs = f'<oml:input name="source_data">{xml("data_set", data_set_id=1, target_feature=target)}</oml:input>'
+        inputs += f'<oml:input name="estimation_procedure">{procedure}</oml:input>'
+        return xml("task", inputs, task_id=number, task_type_id=1, task_type="Supervised Classification")
+
     members = xml("data", data_id=1) + xml("tasks", task_id=7)
     about = {"name": "Shops", "description": "", "status": "active", "creation_date": "2020-01-01", "creator": 1}
     api = {
@@ -73,7 +84,12 @@ def replies(site):
             9, format="Sparse_ARFF", url=f"{site}/words.arff", md5_checksum=hashlib.md5(SPARSE.encode()).hexdigest()
         ),
         "data/features/1": xml("data_features", features),
-        "task/7": xml("task", inputs, task_id=7, task_type_id=1, task_type="Supervised Classification"),
+        "data/10": description(10, default_target_attribute="shop", ignore_attribute="shop"),
+        "data/11": description(11, default_target_attribute="shop,class"),
+        "data/12": "<!DOCTYPE html><html><body>Please log in</body></html>",
+        "task/7": task(7),
+        "task/13": task(13, splits="early-splits"),
+        "task/14": task(14, target="profit"),
         **{
             f"study/{n}": xml("study", members, id=n, main_entity_type="task", **about)
             for n in (457, 334, 335, 336, 337)
@@ -86,6 +102,8 @@ def replies(site):
             f"/api/v1/xml/{path}": (412, xml("error", code=code, message=text)) for path, (code, text) in errors.items()
         },
         "/api/v1/xml/data/6": (503, "<html><body>Service Unavailable<hr></body></html>"),
+        "/api/v1/xml/data/15": (502, "<html><body>Bad Gateway</body></html>"),
+        "/early-splits": (200, EARLY_SPLITS),
         "/shops.arff": (200, ARFF),
         "/words.arff": (200, SPARSE),
         "/splits": (200, SPLITS),
@@ -141,9 +159,30 @@ def test_a_download_needs_no_writable_cache(server, run, write):
     assert run(data="openml-task:7", folds=None).ok
 
 
-def test_a_sparse_dataset_keeps_its_classes(server, run):
-    [words] = run(data="openml:9").plan.datasets
-    assert (words.features, list(words.class_counts.values())) == (2, [10, 10, 10])
+def test_a_sparse_dataset_keeps_its_classes_its_fractions_and_its_empty_rows(server):
+    words = plugin.dataset(9)
+    assert words.X.toarray().tolist() == [[1.5, 0], [0, 2], [0, 0]] * 10
+    assert list(words.y) == ["b", "a", "c"] * 10
+
+
+@pytest.mark.parametrize("number", [10, 11], ids=["marked as to be ignored", "the first of two"])
+def test_the_target_is_the_one_that_openml_names(server, number):
+    shops = plugin.dataset(number)
+    assert (shops.y.name, list(shops.X)) == ("shop", ["size", "class"])
+
+
+def test_a_task_trains_only_on_the_rows_that_it_lists(server, run):
+    results = run(data="openml-task:13", folds=None, in_process=True).results
+    assert results[["n_train", "n_test"]].to_numpy().tolist() == [[20, 10]]
+
+
+def test_a_server_that_falls_silent_is_given_up(server, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(Replying, "do_GET", lambda _: released.wait(10))
+    monkeypatch.setattr(openml_patches, "SILENCE_SECONDS", 0.05)
+    with pytest.raises(harness.UsageError, match=r"Can't reach OpenML.*ReadTimeout"):
+        plugin.dataset(1)
+    released.set()
 
 
 def test_a_task_brings_its_own_splits(server, run):
@@ -170,6 +209,9 @@ def test_a_suite_runs_again_from_the_cache_alone(server, run, suite, capsys):
         ("openml:4", "OpenML says: Unknown dataset"),
         ("openml:5", "OpenML says: No access granted"),
         ("openml:6", "Unexpected server error"),
+        ("openml:12", r"gave a web page \(status 200\)"),
+        ("openml:15", r"gave a web page \(status 502\)"),
+        ("openml-task:14", "names the target 'profit', but the data has no such column"),
         ("openml-task:8", "OpenML says: Unknown task"),
         ("openml:adult", "named by its number"),
     ],
