@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow
 import scipy.sparse
@@ -20,13 +21,14 @@ from ..specs import Dataset, DatasetSpec
 from ..wording import listing
 from .building import make_table
 from .files.formats import open_table
-from .files.sheets import Sheet
+from .files.packing import bare_name
+from .files.sheets import Sheet, is_frame
 from .leaks.copies import with_copies_marked
 from .leaks.questions import about_leaks
 from .options import ABOUT_OWN_TABLES, DataOptions
 from .own_tables import as_dataset
-from .ready_datasets import recast, recast_matrix, with_test
-from .table import OwnDataset, Table
+from .ready_datasets import in_pandas, recast, recast_matrix, with_test
+from .table import OwnDataset, Table, matrix_names
 
 type Source = str | Path | pd.DataFrame | Dataset | DatasetSpec
 
@@ -51,7 +53,10 @@ class Loaded:
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return self.table.content_hash, self.options.folds, self.options.repeats, self.options.metric
+        table, options = self.table, self.options
+        repeats = [*(table.given_tests or ()), *(table.given_trainings or ())]
+        splits = [[np.packbits(rows).tobytes() for rows in folds] for folds in repeats]
+        return table.content_hash, splits, options.folds, options.repeats, options.metric
 
 
 def load_all(
@@ -95,6 +100,8 @@ def _table(name: str, dataset: Dataset, options: DataOptions, seed: int, may_lea
         # Without the columns in question, there may be none left.
         is_a_consequence = bool(own.questions) and not own.readings
         raise OpenQuestions(own.questions if is_a_consequence else [*own.questions, str(error)]) from None
+    if own.first_column:
+        table = dataclasses.replace(table, columns=matrix_names(len(table.columns), own.first_column))
     questions = [*own.questions, *(about_leaks(table, own.unused, own.kept, options.shuffle) if may_leak else [])]
     if questions:
         raise OpenQuestions(questions)
@@ -115,7 +122,7 @@ def is_file(source: object) -> bool:
 
 
 def _is_own(source: Source) -> bool:
-    return is_file(source) or isinstance(source, pd.DataFrame | Dataset)
+    return is_file(source) or is_frame(source) or isinstance(source, Dataset)
 
 
 @contextmanager
@@ -130,11 +137,7 @@ def _naming(name: str) -> Iterator[None]:
 
 def _open(source: Source, options: DataOptions, registry: Registry, files: ExitStack) -> Iterator[_Opened]:
     if _is_own(source):
-        name = (
-            re.sub(r"(\.\w+)?(\.(gz|zip))?$", "", Path(source).name, count=1, flags=re.I)
-            if isinstance(source, str | Path)
-            else ""
-        )
+        name = bare_name(Path(source)) if isinstance(source, str | Path) else ""
         with _naming(str(source) if name else "data"):
             opened = _open_own(source, options, files)
         yield name or "data", str(source) if is_file(source) else None, opened
@@ -158,8 +161,10 @@ def _open(source: Source, options: DataOptions, registry: Registry, files: ExitS
 
 
 def _open_own(source: Any, options: DataOptions, files: ExitStack) -> Sheet | Dataset:
-    if isinstance(source, pd.DataFrame | Dataset):
-        return source if isinstance(source, Dataset) else Sheet.of_frame(source)
+    if isinstance(source, Dataset):
+        return in_pandas(source)
+    if is_frame(source):
+        return Sheet.of_frame(source)
     if not is_file(source):
         raise UsageError(f"there is no file {source}.")
     return open_table(Path(source), options, files)
@@ -181,7 +186,7 @@ def _call(
         yield (
             f"{result.name} ({label})" if result.name else label,
             label if spec.name in registry.datasets.values else None,
-            result,
+            in_pandas(result),
         )
     elif isinstance(result, list) and all(isinstance(member, str) for member in result):
         for member in result:

@@ -32,9 +32,19 @@ class Dialect:
     quote: str = '"'
     escape: str | None = None
 
-    def reader(self, lines: Iterable[str]) -> Any:
+    @property
+    def may_lack_quoting(self) -> bool:
+        """Text seldom holds such a separator, so many programs write its quotes as they are."""
+        return self.separator in "\t\x01|^~"
+
+    def reader(self, lines: Iterable[str], **settings: Any) -> Any:
         return csv.reader(
-            lines, delimiter=self.separator, quotechar=self.quote, escapechar=self.escape, skipinitialspace=True
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
+            **settings,
         )
 
 
@@ -43,6 +53,9 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     best, best_score = Dialect(separator or ","), 0.0
     for dialect in _candidates("".join(lines), separator):
         score = _consistency(dialect, lines)
+        if dialect.may_lack_quoting and dialect == Dialect(dialect.separator):
+            # A stray quote may swallow most of the sample, which says nothing against the separator.
+            score = max(score, _consistency(dialect, lines, quoting=csv.QUOTE_NONE))
         if score > best_score:
             best, best_score = dialect, score
     return best
@@ -58,10 +71,10 @@ def _candidates(sample: str, named: str | None) -> Iterator[Dialect]:
                 yield Dialect(separator, quote, escape="\\")
 
 
-def _consistency(dialect: Dialect, lines: list[str]) -> float:
+def _consistency(dialect: Dialect, lines: list[str], **settings: Any) -> float:
     """The share of rows that have the commonest width, lessened by each sign of a wrong dialect in a cell."""
     try:
-        rows = list(dialect.reader(lines))
+        rows = list(dialect.reader(lines, **settings))
     except csv.Error, ValueError:  # a quote swallowed the sample, or the named separator is that quote
         return 0.0
     if dialect.quote == "'" and len(rows) < len(lines):  # apostrophes, as in '90s, have joined rows

@@ -6,7 +6,7 @@ import itertools
 import statistics
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -132,12 +132,12 @@ def _table_rows(
     odd_rows["totals"] += [number for number, _ in totals]
 
 
-def spool(names: list[str], numbered: Iterator[Numbered], unit: str, files: ExitStack) -> Sheet:
+def spool(names: list[str], numbered: Iterator[tuple[int, Sequence[str | None]]], unit: str, files: ExitStack) -> Sheet:
     """Keep the text in a temporary file, in batches that hold one column after another."""
     path, width, numbers = files.enter_context(tempfile.NamedTemporaryFile()).name, len(names), array.array("q")  # noqa: SIM115
     with pa.ipc.new_file(path, pa.schema({"cells": pa.large_string()})) as writer:
         while True:
-            cells = []
+            cells: list[str | None] = []
             for number, row in itertools.islice(numbered, max(_CELLS_PER_BATCH // width, 64)):
                 numbers.append(number)
                 cells += row

@@ -1,9 +1,10 @@
-"""Taking a file out of gzip, Zstandard or zip, within the limits."""
+"""Taking a file out of its compression and its archive, within the limits."""
 
-import gzip
+import importlib
+import re
+import tarfile
 import tempfile
 import zipfile
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -11,51 +12,65 @@ from typing import IO, Any
 from ...errors import UsageError, describe
 from ...wording import listing
 from .. import limits
+from . import signatures
 
 _BLOCK_BYTES = 1 << 20
+_MAX_LAYERS = 3  # as in a zip that holds a tar.gz
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_SUFFIXES = re.compile(r"(\.\w+)?(\.(gz|gzip|bz2|xz|zst|zstd|zip|tar|tgz))*$", re.IGNORECASE)
+
+
+def bare_name(path: Path) -> str:
+    """Without the suffixes of its format and its packing."""
+    return _SUFFIXES.sub("", path.name, count=1)
 
 
 def unpacked(path: Path, files: ExitStack) -> IO[bytes]:
     """The table's own bytes, from their start. A workbook is a zip too, and stays one."""
-    limits.check_size(size := path.stat().st_size)
+    size = path.stat().st_size
+    limits.check_size(size)
     file: IO[bytes] = files.enter_context(path.open("rb"))
-    magic = file.read(4)
-    file.seek(0)
-    if magic.startswith(b"\x1f\x8b"):
-        return _expanded(gzip.GzipFile(fileobj=file).read, lambda: file.tell(), files)
-    if magic == b"\x28\xb5\x2f\xfd":
-        return _from_zstandard(file, files)
-    if magic == b"PK\x03\x04":
-        archive = zipfile.ZipFile(file)
-        limits.check_size(sum(member.file_size for member in archive.infolist()), size)
-        if not _WORKBOOK_PARTS.intersection(archive.namelist()):
-            return _expanded(archive.open(_only_table(archive)).read, lambda: size, files)
-        file.seek(0)
-    return file
+    for _ in range(_MAX_LAYERS + 1):
+        try:
+            content = _content(file, size)
+            if content is None:
+                file.seek(0)
+                return file
+            file = _expanded(content, size, files)
+        except UsageError:
+            raise
+        except Exception as error:  # Each compression has errors of its own.
+            raise UsageError(f"it can't be read. {describe(error)}") from error
+    raise UsageError(f"it is packed more than {_MAX_LAYERS} times over. Unpack it first.")
 
 
-def _from_zstandard(file: IO[bytes], files: ExitStack) -> IO[bytes]:
-    from compression import zstd  # some builds of Python lack it, and they must still read other files
+def _content(file: IO[bytes], packed_size: int) -> Any:
+    """A stream of what the file holds, or None if it is not packed."""
+    match signatures.format_of(file):
+        case "gzip" | "bz2" | "lzma" | "zstd" as codec:
+            # Some builds of Python lack one of these modules, and they must still read other files.
+            return importlib.import_module(f"compression.{codec}").open(file)
+        case "tar":
+            tar = tarfile.TarFile(fileobj=file)
+            return tar.extractfile(_only_table([member.name for member in tar if member.isfile()]))
+        case "zip":
+            archive = zipfile.ZipFile(file)
+            limits.check_size(sum(member.file_size for member in archive.infolist()), packed_size)
+            if not _WORKBOOK_PARTS.intersection(archive.namelist()):
+                return archive.open(_only_table([name for name in archive.namelist() if not name.endswith("/")]))
+    return None
 
-    try:
-        return _expanded(zstd.ZstdFile(file).read, lambda: file.tell(), files)
-    except zstd.ZstdError as error:
-        raise UsageError(f"it can't be read. {describe(error)}") from error
 
-
-def _only_table(archive: zipfile.ZipFile) -> str:
-    names = [PurePosixPath(name) for name in archive.namelist() if not name.endswith("/")]
-    tables = [name for name in names if not name.name.lower().startswith((".", "readme", "licen"))]
+def _only_table(names: list[str]) -> str:
+    tables = [name for name in names if not PurePosixPath(name).name.lower().startswith((".", "readme", "licen"))]
     if len(tables) != 1:
         raise UsageError(f"it holds {len(tables)} files, not one: {listing(tables)}. Unpack it, and name the table.")
-    return str(tables[0])
+    return tables[0]
 
 
-def _expanded(read: Callable[[int], bytes], packed_so_far: Callable[[], int], files: ExitStack) -> IO[bytes]:
-    copy: Any = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    while block := read(_BLOCK_BYTES):
+def _expanded(content: IO[bytes], packed_size: int, files: ExitStack) -> IO[bytes]:
+    copy: IO[bytes] = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    while block := content.read(_BLOCK_BYTES):
         copy.write(block)
-        limits.check_size(copy.tell(), packed_so_far())
-    copy.seek(0)
-    return copy  # type: ignore[no-any-return]
+        limits.check_size(copy.tell(), packed_size)
+    return copy

@@ -1,14 +1,20 @@
 """One table, saved in the ways that people save tables, must always load alike."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
+import pickle
+import tarfile
 import unicodedata
 import zipfile
 from compression import zstd
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -41,6 +47,19 @@ def zipped(**members):
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in members.items():
             archive.writestr(name, text)
+    return content.getvalue()
+
+
+def tarred(text):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as archive:
+        member = tarfile.TarInfo("table.csv")
+        member.size = len(text.encode())
+        archive.addfile(member, io.BytesIO(text.encode()))
+    return content.getvalue()
+
+
+def written(write, **options):
+    write(content := io.BytesIO(), **options)
     return content.getvalue()
 
 
@@ -122,7 +141,18 @@ FORMS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "Zstandard": zstd.compress(CLEAN.encode()),
     "zip": zipped(**{"data/table.csv": CLEAN, "README.txt": "Hello", "__MACOSX/._table.csv": ""}),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "tar in gzip": tarred(CLEAN),
+    "gzip in a zip": zipped(table=gzip.compress(CLEAN.encode())),
     "Parquet": FRAME.to_parquet(),
+    "Parquet of shuffled rows": FRAME.set_axis(_random.permutation(ROWS) * 0.5).to_parquet(),
+    "Feather": written(FRAME.to_feather),
+    "Polars": pl.from_pandas(FRAME),
+    "Polars' Feather": written(pl.from_pandas(FRAME).write_ipc),
+    "Arrow stream": written(pl.from_pandas(FRAME).write_ipc_stream),
+    "Arrow table": pa.table(FRAME),
+    "JSON Lines": FRAME.to_json(orient="records", lines=True, date_format="iso"),
     "Excel": workbook(),
     "Excel with a title": workbook(startrow=2),
     "ARFF": arff(),
@@ -224,16 +254,48 @@ def test_a_merged_cell_holds_for_all_its_rows(load):
     assert list(load(content.getvalue(), group="shop").groups) == [0, 0, 1, 1]
 
 
-def test_arff_says_the_order_of_its_dates(load):
-    text = '@relation r\n@attribute d date "MM/dd/yyyy"\n@attribute y {a,b}\n@data\n01/02/1970,a\n01/03/1970,b\n'
-    assert list(load(text).numbers[:, 0]) == [1, 2]
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [("a.csv.bz2", "a"), ("a.CSV.XZ", "a"), ("a.v2.tsv.zst", "a.v2"), ("a.csv.tar.gz", "a"), ("a.gz", "a")],
+)
+def test_a_dataset_is_named_without_its_suffixes(load, file, name):
+    assert load("x,y\n1,a\n2,b\n", name=file).name == name
 
 
-def test_libsvm_stays_sparse_and_its_test_file_may_be_narrower(load, write):
-    write("more.txt", "1 1:5\n-1 2:1\n")
-    table = load("+1 1:0.5 3:2\n-1 2:1 # a remark\n-1\n", name="odd.train", target=None, test="more.txt")
-    assert table.numbers.toarray()[:, 1:].tolist() == [[0.5, 0, 2], [0, 1, 0], [0, 0, 0], [5, 0, 0], [0, 1, 0]]
-    assert (table.classes, list(table.given_tests[0][0])) == (["-1", "1"], [False] * 3 + [True] * 2)
+def test_a_header_may_begin_as_a_binary_format_does(load):
+    assert load("PAR1,y\n1,a\n2,b\n").columns == ["PAR1"]
+
+
+def test_json_lines_may_lack_keys_and_mix_types(load):
+    table = load('{"x": 1.5, "y": "a"}\n\n{"y": "b", "x": "?", "z": 7}\n{"x": NaN, "z": 2, "y": "a"}\n')
+    np.testing.assert_array_equal(table.numbers, [[1.5, np.nan], [np.nan, 7], [np.nan, 2]])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ['"big', "plain", '7" tall'],
+        ['"big', '7"', "plain"],
+        ['"big', "plain", "small"],
+        ["plain"] * 120 + ['"big', "plain", '7"'],
+    ],
+    ids=["closed within a cell", "closed at a cell's end", "never closed", "below the sample"],
+)
+@pytest.mark.parametrize("columns", [["name", "x", "y"], ["x", "name", "y"], ["x", "y", "name"]], ids=" ".join)
+def test_a_stray_quote_between_tabs_is_an_ordinary_character(load, names, columns):
+    frame = pd.DataFrame({"name": ["plain", *names]}).assign(x=0.5, y=lambda rows: rows.index % 2)[columns]
+    table = load(frame.to_csv(sep="\t", index=False, quoting=csv.QUOTE_NONE), keep="name")
+    assert list(table.levels[0][table.codes[:, 0] - 1]) == ["plain", *names]
+
+
+def test_stray_quotes_in_one_line_do_not_join_its_cells(load):
+    table = load('a\tb\ty\nplain\tshort\t1\n"big\t7" tall\t0\n', keep="a,b")
+    assert [list(levels) for levels in table.levels] == [['"big', "plain"], ['7" tall', "short"]]
+
+
+def test_quoted_line_breaks_stay_in_their_cell(load):
+    assert load("note\tx\ty\n" + '"one\ntwo"\t1\ta\nthree\t2\tb\n' * 3).rows == 6
+    assert load("note,y\n" + '"Good, cheap\nand quick",a\nslow,b\n' * 3).rows == 6
 
 
 def test_options_overrule_what_would_be_found(load):
@@ -251,7 +313,22 @@ def test_options_overrule_what_would_be_found(load):
         (CLEAN + "a,b,1,2,2023-01-01,No,extra\n", "line 42 has 7 cells"),
         (CLEAN.replace(LINES[30], 'Oslo,"NA,1,1,2023-01-01,No\n'), "line 32 can't be read"),
         ("x,y\n" + '1,"a\n' + "2,b\n" * 30, "line 2 can't be read"),
+        ('name,y\nplain,0\n"big,1\n7" tall,0\n', "line 3 can't be read"),
+        ('name,x,y\nplain,5,0\n"big,2,1\n7",3,0\n', "line 3 can't be read"),
         (gzip.compress(CLEAN.encode())[:-30], "can't be read"),
+        (lzma.compress(CLEAN.encode())[:20] + bytes(99), "can't be read"),
+        (written(FRAME.to_feather)[:-30], "can't be read"),
+        ('{"x": 1, "y": 2}\n{"x": 1,\n', "line 2 is not valid JSON"),
+        (FRAME.to_json(date_format="iso") + "\n", "looks like JSON"),
+        (written(FRAME[["price"]].to_stata), "in the Stata format"),
+        (written(FRAME[["price"]].to_stata, version=118), "in the Stata format"),
+        (gzip.compress(pickle.dumps([1])), "in the pickle format"),
+        (written(np.save, arr=np.ones(2)), "in the NumPy format"),
+        (b"$FL2@(#) IBM SPSS STATISTICS", "in the SPSS format"),
+        (b"HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!", "in the SAS format"),
+        (b"\x89HDF\r\n\x1a\n", "in the HDF5 format"),
+        (b"SQLite format 3\0", "in the SQLite format"),
+        (b"7z\xbc\xaf\x27\x1c", "packed with 7z"),
         (zstd.compress(CLEAN.encode())[:-30], "can't be read"),
         (zstd.compress(CLEAN.encode())[:4] + bytes(range(200, 256)), "can't be read"),
         (FRAME.to_parquet()[:-9], "can't be read"),

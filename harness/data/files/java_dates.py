@@ -1,0 +1,34 @@
+"""Dates in a pattern of Java's SimpleDateFormat, which is how ARFF declares them."""
+
+import re
+
+import pandas as pd
+
+from ...errors import UsageError
+from ..cells.dates import LAST_YEAR_OF_TWO_DIGITS
+
+_PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+# By a run of one letter where its length matters, and otherwise by that letter.
+_OF_DAYS = {"yy": "%y", "YY": "%y", "y": "%Y", "Y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"}
+_OF_CLOCKS = {"H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f", "z": "%Z", "Z": "%z", "X": "%z"}
+_DIRECTIVES = _OF_DAYS | _OF_CLOCKS | {"EEEE": "%A", "E": "%a", "%": "%%"}
+
+
+def parse(cells: pd.Series, pattern: str) -> pd.Series:
+    """As dates in text are read: in UTC, or as the time since midnight if there is no day. NaT where none fits."""
+    form = _PART.sub(_directive, pattern)
+    moments = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")
+    if not any(directive in form for directive in _OF_DAYS.values()):
+        return moments - moments.dt.normalize()
+    if "%y" in form:
+        return moments.mask(moments.dt.year > LAST_YEAR_OF_TWO_DIGITS, moments - pd.DateOffset(years=100))
+    return moments
+
+
+def _directive(part: re.Match[str]) -> str:
+    if part[1] is not None:  # Quotes hold plain text, and two together stand for one.
+        return part[1].replace("%", "%%") or "'"
+    directive = _DIRECTIVES.get(part[0]) or _DIRECTIVES.get(part[0][0])
+    if directive is None:
+        raise UsageError(f"its date format {part.string!r} has {part[0]!r}, which is not read. Declare it a string.")
+    return directive
