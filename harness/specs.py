@@ -108,7 +108,8 @@ class Dataset:
     weights: Any = None  # these three have a value for each row
     groups: Any = None
     times: Any = None
-    splits: Sequence[Sequence[Any]] | None = None  # for each repeat and each fold, the positions of the test rows
+    # For each repeat and each fold, the positions of the test rows, or a pair of training and test positions.
+    splits: Sequence[Sequence[Any]] | None = None
     name: str | None = None  # shown beside the SPEC that loaded it
 
 

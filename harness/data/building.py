@@ -10,6 +10,7 @@ from ..errors import UsageError
 from ..specs import Dataset
 from ..wording import count, listing
 from .cells.dates import as_days, as_seconds
+from .given_splits import given_masks, mask_of
 from .options import DataOptions
 from .table import Array, OwnDataset, Table, holds_numbers, matrix_names, sorted_codes
 from .targets import Target, code_target
@@ -45,15 +46,14 @@ def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, 
         target = code_target(y.iloc[rows], options.task or dataset.task, options.positive, notes)
     except UsageError as error:
         raise UsageError(" ".join([str(error), *notes[len(dataset.notes) :]])) from None
-    tests = (
-        None if dataset.splits is None else [[_mask(test, size)[rows] for test in folds] for folds in dataset.splits]
-    )
+    trainings, tests = given_masks(dataset.splits, size, rows)
     is_exempt = tests[0][0] if tests and len(tests) == len(tests[0]) == 1 else np.zeros(len(rows), bool)
     if options.max_rows is not None and (available := int(np.sum(~is_exempt))) > options.max_rows:
         kept = sample_rows(target, np.flatnonzero(~is_exempt), options.max_rows, seed) | is_exempt
         notes.append(f"Sampled {options.max_rows:,} of the {available:,} {'training ' if is_exempt.any() else ''}rows.")
         rows, target = rows[kept], Target(target.task, target.y[kept], target.classes)
         tests = tests and [[test[kept] for test in folds] for folds in tests]
+        trainings = trainings and [[training[kept] for training in folds] for folds in trainings]
 
     own_weights = None if all_weights is None else all_weights[rows]
     source_rows = None if len(rows) == size else rows
@@ -69,6 +69,7 @@ def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, 
         groups=None if groups is None else _numbered_groups(groups.iloc[rows], notes),
         times=None if times is None else _ranked_times(times.iloc[rows]),
         given_tests=tests,
+        given_trainings=trainings,
         source_rows=source_rows,
         readings=dataset.readings if isinstance(dataset, OwnDataset) else {},
     )
@@ -83,15 +84,6 @@ def _vector(dataset: Dataset, field: str, size: int) -> pd.Series | None:
     if np.ndim(values) != 1 or len(values) != size:
         raise UsageError(f"{field} must hold one value for each of the {size:,} rows of X.")
     return pd.Series(values)
-
-
-def _mask(rows: Any, size: int) -> Array:
-    mask = np.zeros(size, bool)
-    try:
-        mask[np.asarray(rows)] = True
-    except IndexError as error:
-        raise UsageError(f"splits must hold the positions of test rows: {error}.") from error
-    return mask
 
 
 def _checked_weights(weights: pd.Series) -> Array:
@@ -109,7 +101,7 @@ def sample_rows(target: Target | Table, candidates: Array, size: int, seed: int)
     if target.classes:
         place = pd.Series(rows).groupby(target.y[rows]).cumcount().to_numpy()
         rows = rows[np.argsort(place / np.bincount(target.y[rows])[target.y[rows]], kind="stable")]
-    return _mask(rows[:size], len(target.y))
+    return mask_of(rows[:size], len(target.y))
 
 
 def _numbered_groups(groups: pd.Series, notes: list[str]) -> Array:
@@ -151,6 +143,7 @@ def lay_out(X: Any, rows: Array | None) -> tuple[list[str], Array, Any, Array, l
         if scipy.sparse.issparse(X):
             numbers = scipy.sparse.csr_matrix(X, dtype=dtype, copy=True)
             numbers.sum_duplicates()
+            numbers.eliminate_zeros()  # XGBoost would tell a written zero from an omitted one.
         else:
             numbers = np.ascontiguousarray(X, dtype)
         numbers = numbers if rows is None else numbers[rows]

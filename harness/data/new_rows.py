@@ -15,7 +15,8 @@ from ..errors import OpenQuestions, UsageError
 from .building import lay_out
 from .cells import dates, missing
 from .files.formats import open_table
-from .files.sheets import Sheet
+from .files.libsvm import Numbering
+from .files.sheets import Sheet, is_frame
 from .names import plain_name
 from .options import DataOptions
 from .table import Array, Reading, Table, holds_numbers
@@ -33,11 +34,18 @@ class Schema:
     readings: Mapping[str, Reading]
     is_sparse: bool
     dtype: Any
+    numbering: Numbering
 
     @classmethod
     def of(cls, table: Table) -> Self:
         return cls(
-            table.columns, table.is_categorical, table.levels, table.readings, table.is_sparse, table.numbers.dtype
+            table.columns,
+            table.is_categorical,
+            table.levels,
+            table.readings,
+            table.is_sparse,
+            table.numbers.dtype,
+            Numbering.of_table(table),
         )
 
     def read(self, rows: Any, options: DataOptions) -> tuple[Any, Array]:
@@ -45,8 +53,8 @@ class Schema:
         with ExitStack() as files:
             if isinstance(rows, str | Path):
                 opened = open_table(Path(rows), options, files)
-                rows = opened if isinstance(opened, Sheet) else self._widened(opened.X)
-            if isinstance(rows, Sheet | pd.DataFrame):
+                rows = opened if isinstance(opened, Sheet) else self.numbering.aligned(opened)
+            if isinstance(rows, Sheet) or is_frame(rows):
                 return self._from_sheet(rows if isinstance(rows, Sheet) else Sheet.of_frame(rows), options)
         if self.readings or self.is_categorical.any():
             raise UsageError("The model was fitted on named columns, so it needs a DataFrame or a file.")
@@ -56,11 +64,6 @@ class Schema:
         if self.is_sparse:
             return scipy.sparse.csr_matrix(numbers, dtype=self.dtype), codes
         return np.array(numbers.toarray() if scipy.sparse.issparse(numbers) else numbers, self.dtype), codes
-
-    def _widened(self, matrix: Any) -> Any:
-        """A LibSVM file is only as wide as its highest feature."""
-        matrix.resize(matrix.shape[0], len(self.columns))
-        return matrix
 
     def _from_sheet(self, sheet: Sheet, options: DataOptions) -> tuple[Array, Array]:
         if not sheet.rows:

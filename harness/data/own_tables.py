@@ -12,7 +12,7 @@ from ..errors import OpenQuestions, UsageError
 from ..wording import count, listing
 from . import names, suspects
 from .cells import dates, missing
-from .files.sheets import Sheet
+from .files.sheets import Sheet, joined_weights
 from .options import ROW_ORDER, DataOptions
 from .table import OwnDataset, Reading, holds_numbers
 from .typed_columns import typed_columns
@@ -94,7 +94,7 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None, ke
         y,
         notes=notes,
         warnings=warnings,
-        weights=role(roles.weight),
+        weights=sheet.weights if roles.weight is None else role(roles.weight),
         groups=role(roles.group),
         times=np.arange(sheet.rows) if roles.rows_are_in_time_order else role(roles.time),
         splits=given,
@@ -154,6 +154,7 @@ def _joined(training: Sheet, test: Sheet, dropped: set[int]) -> Sheet:
             training.place_of(row) if row < training.rows else f"{test.place_of(row - training.rows)} of the test set"
         )
 
+    training = replace(training, weights=joined_weights(training, test))
     notes = [*training.notes, *(f"In the test set: {note}" for note in test.notes)]
     return replace(training, rows=training.rows + test.rows, read=read, place_of=place_of, notes=notes)
 

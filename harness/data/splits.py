@@ -75,7 +75,9 @@ def make_splits(table: Table, folds: int, repeats: int, seed: int) -> Iterator[S
             have = f"{count(len(table.given_tests[0]), 'fold')} and {count(len(table.given_tests), 'repeat')}"
             raise UsageError(f"{table.name}: its given splits have {have}. Lower --folds or --repeats to that.")
         for repeat, fold in np.ndindex(repeats, folds):
-            yield Split(repeat, fold, seed, ~table.given_tests[repeat][fold], table.given_tests[repeat][fold])
+            is_test = table.given_tests[repeat][fold]
+            is_training = table.given_trainings[repeat][fold] if table.given_trainings else ~is_test
+            yield Split(repeat, fold, seed, is_training, is_test)
         return
     parts = _HOLDOUT_FOLDS if folds == 1 else folds
     if table.rows < max(_MIN_ROWS, 2 * parts) or (table.classes and np.bincount(table.y).max() < parts):

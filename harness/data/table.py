@@ -35,6 +35,7 @@ class OwnDataset(Dataset):
     unused: Sequence[pd.Series] = ()  # columns that were left out, but may show groups or times
     kept: frozenset[str] = frozenset()  # the columns that --keep names
     questions: Sequence[str] = ()  # about columns that can't be read until the user answers
+    first_column: int | None = None  # the number that a LibSVM file gives it
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ class Table:
     times: Array | None = None  # ranks
     copies: Array | None = None  # a number from 0 that a row shares with its exact copies
     given_tests: list[list[Array]] | None = None  # a mask for each fold of each repeat
+    given_trainings: list[list[Array]] | None = None  # likewise, if they are not simply all the other rows
     source_rows: Array | None = None  # where its rows stood in the source, if some were left out
     readings: Mapping[str, Reading] = field(default_factory=dict)
 
@@ -86,8 +88,8 @@ class Table:
         return hashlib.sha256(b"" if self.source_rows is None else self.source_rows.tobytes()).hexdigest()
 
 
-def matrix_names(width: int) -> list[str]:
-    return [f"column {position}" for position in range(width)]
+def matrix_names(width: int, first: int = 0) -> list[str]:
+    return [f"column {position}" for position in range(first, first + width)]
 
 
 def holds_numbers(column: pd.Series) -> bool:

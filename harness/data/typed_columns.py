@@ -27,7 +27,7 @@ def typed_columns(
     """
 
     def typed(at: int, cells: pd.Series, decimal: Decimal | None = None) -> Typed:
-        order = options.dates or sheet.date_order or (habits[at].date_order if at in habits else None)
+        order = options.dates or (habits[at].date_order if at in habits else None)
         column = Column(sheet.names[at], cells, sheet.place_of)
         return column.typed(options.model_copy(update={"dates": order}), at in categorical, decimal)
 

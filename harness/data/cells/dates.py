@@ -32,7 +32,7 @@ _RESPELLINGS = {
     _MONTH_AND_YEAR: r"\2-\1",
     **{rf"^(\d{{4}})[- ]?Q{quarter + 1}$": rf"\1-{3 * quarter + 1:02}" for quarter in range(4)},
 }
-_LAST_YEAR_OF_TWO_DIGITS = 2039
+LAST_YEAR_OF_TWO_DIGITS = 2039
 _SECONDS_IN_A_DAY = 86_400
 
 
@@ -106,7 +106,7 @@ def _dates(cells: pd.Series, order: Order) -> pd.Series:
     if len(others := cells[moments.isna()]):
         days = others.str.replace(rf"[T ,]+{_CLOCK}.*", "", regex=True)
         parsed = _parse(days, order).mask(begins_with_year, _parse(days[begins_with_year[days.index]], "year-first"))
-        is_last_century = ~days.str.contains(r"\d{4}") & (parsed.dt.year > _LAST_YEAR_OF_TWO_DIGITS)
+        is_last_century = ~days.str.contains(r"\d{4}") & (parsed.dt.year > LAST_YEAR_OF_TWO_DIGITS)
         parsed = parsed.mask(is_last_century, parsed - pd.DateOffset(years=100))
         moments[others.index] = parsed + _clocks(others.str.replace(rf"^(?:{_DAY})[T ,]*", "", regex=True))
     return moments.dt.tz_localize(None)
