@@ -24,7 +24,9 @@ def applied() -> Iterator[None]:
 
     def urlopen_with_timeout(*arguments: Any, **keywords: Any) -> Any:
         """The client would wait for ever for a reply, and half an hour for a Parquet file."""
-        return urlopen(*arguments, **{"retries": 1} | keywords | {"timeout": SILENCE_SECONDS})
+        keywords["timeout"] = SILENCE_SECONDS
+        keywords.setdefault("retries", 1)
+        return urlopen(*arguments, **keywords)
 
     def get_no_web_page(session: Any, url: str, **keywords: Any) -> Any:
         """The client would take a proxy's page for the reply, and might keep it in the cache."""
