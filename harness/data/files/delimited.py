@@ -8,7 +8,7 @@ from ...errors import UsageError
 from .dialects import Dialect
 from .grids import Numbered
 
-_PUNCTUATION = ", "
+_NEVER_IN_PROSE = "\t\x01"
 
 
 def numbered_rows(lines: Iterable[str], dialect: Dialect, sample: list[str]) -> Iterator[Numbered]:
@@ -89,7 +89,7 @@ def _has_swallowed_rows(row: list[str], lines: list[str], dialect: Dialect, widt
     if not _is_well_quoted(lines, dialect):
         return True
     inside = "".join(cell for cell in row if "\n" in cell)
-    may_be_prose = separator in _PUNCTUATION and (len(row) == 2 or f"{separator} " in inside)
+    may_be_prose = separator not in _NEVER_IN_PROSE and (len(row) == 2 or f"{separator} " in inside)
     return not may_be_prose and inside.count(separator) == (len(counts) - 1) * (len(row) - 1)
 
 

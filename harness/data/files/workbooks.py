@@ -75,7 +75,7 @@ def _worksheet(file: IO[bytes], book: Any, name: str) -> _Worksheet:
             raise UsageError(f"the sheet {name!r} spans too many cells. Delete those far from the table.") from error
         return _vast_worksheet(file, name)
     margin = [""] * sheet.start[1] if sheet.start else []
-    rows = {at: margin + row for at, row in enumerate(sheet.iter_rows()) if _filled(row)}
+    rows = {at: margin + row for at, row in enumerate(sheet.iter_rows()) if any(row) or _filled(row)}
     return _Worksheet(name, rows, sheet.merged_cell_ranges if "mimetype" not in parts else [])
 
 
@@ -102,7 +102,7 @@ def _filled(row: list[Any]) -> int:
 
 def _extent(rows: dict[int, list[Any]]) -> tuple[int, int]:
     """The table's height and width, without the stray cells beyond it."""
-    by_row = {at: _filled(row) for at, row in rows.items()}
+    by_row = {at: _filled(rows[at]) for at in sorted(rows)[-_MAX_STRAY_CELLS - 1 :]}
     # A column needs counting only until it has two cells, so most rows are passed over at once.
     by_column = Counter[int]()
     settled = 0
