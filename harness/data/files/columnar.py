@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -70,9 +71,17 @@ def open_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], packed_si
     rows = size = 0
     for batch in batches:
         rows += batch.num_rows
-        size += batch.nbytes
         limits.check_shape(rows, len(schema))
-        limits.check_size(size, packed_size)
         batch.validate(full=True)  # Arrow trusts a file's offsets, and would crash on damaged ones.
+        size += sum(map(_size_in_pandas, batch.columns))
+        limits.check_size(size, packed_size)
         kept.append(batch)
     return Sheet.of_arrow(schema, rows, pa.Table.from_batches(kept, schema).column)
+
+
+def _size_in_pandas(column: pa.Array) -> int:
+    """Polars writes text as views, of which any number may show the same bytes. Each begins with its length."""
+    if column.type not in (pa.string_view(), pa.binary_view()) or not len(column):
+        return int(column.nbytes)
+    views = np.frombuffer(column.buffers()[1], np.uint32, count=4 * len(column))
+    return int(views.nbytes + views[::4].sum(dtype=np.int64))

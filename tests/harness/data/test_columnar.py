@@ -3,6 +3,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet
@@ -68,6 +69,7 @@ def test_runs_of_numbers_and_feather_have_the_same_limit(load, monkeypatch):
     monkeypatch.setattr(limits, "EXPANSION_ALWAYS_ALLOWED", 1 << 20)
     table = pa.table({"x": np.zeros(200_000), "y": np.zeros(200_000)})
     pyarrow.feather.write_feather(table, feather := io.BytesIO(), compression="zstd")
-    for content in (parquet(table), feather.getvalue()):
+    views = pl.select(x=pl.repeat("x" * 100_000, 1000), y=0).write_ipc(None)
+    for content in (parquet(table), feather.getvalue(), views.getvalue()):
         with pytest.raises(UsageError, match="expands more than the limit"):
             load(content)
