@@ -15,9 +15,11 @@ _DIRECTIVES = _OF_DAYS | _OF_CLOCKS | {"EEEE": "%A", "E": "%a", "%": "%%"}
 
 
 def parse(cells: pd.Series, pattern: str) -> pd.Series:
-    """As dates in text are read: in UTC, or as the time since midnight if there is no day. NaT where none fits."""
+    """Those with a zone are in UTC, and those without a day are the time since midnight. NaT where none fits."""
     form = _PART.sub(_directive, pattern)
-    moments = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")
+    moments = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.as_unit("us")
+    if "%z" not in form and "%Z" not in form:
+        moments = moments.dt.tz_localize(None)
     if not any(directive in form for directive in _OF_DAYS.values()):
         return moments - moments.dt.normalize()
     if "%y" in form:
