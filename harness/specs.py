@@ -28,10 +28,11 @@ class Handles:
     missing_categories: bool = False  # an unseen level then comes as missing, not as one more level
     max_categories: int | None = None  # the rarest levels are pooled to stay within it
     multiclass_categories: bool = True  # otherwise they are one-hot coded where there are more than two classes
+    sparse_missing: bool = True  # otherwise a sparse matrix with missing values is made dense
 
     def for_task(self, task: Task) -> Handles:
         if task == "multiclass" and not self.multiclass_categories:
-            return Handles(missing=self.missing, sparse=self.sparse)
+            return Handles(missing=self.missing, sparse=self.sparse, sparse_missing=self.sparse_missing)
         return self
 
 

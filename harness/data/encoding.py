@@ -43,7 +43,7 @@ class Encoder:
         """Writes into `numbers`."""
         if scipy.sparse.issparse(numbers):
             numbers.data = np.clip(numbers.data, -LARGEST, LARGEST)
-            if self.keeps_sparse:
+            if self.keeps_sparse and _takes_as_sparse(self.handles, numbers):
                 return numbers
             numbers = numbers.toarray()
         for column, move in self.moves.items():
@@ -129,8 +129,10 @@ def _learn(table: Table, numbers: Any, codes: Array, handles: Handles, notes: li
     names, moves = np.array(table.columns, object), dict[int, Move]()
     if not table.is_sparse:
         moves = learn_moves(numbers)
-    elif handles.sparse and (handles.missing or not np.isnan(table.numbers.data).any()):
-        return Encoder(handles, table.is_categorical, True, {}, np.empty(0), np.empty(0, bool), [])
+    elif _takes_as_sparse(handles, table.numbers):
+        # New rows may have missing values, though these have none.
+        means = np.empty(0) if handles.missing else np.ravel(numbers.mean(axis=0)).clip(-LARGEST, LARGEST)
+        return Encoder(handles, table.is_categorical, True, {}, means, np.zeros(len(means), bool), [])
     elif (size := table.rows * len(table.columns) * table.numbers.dtype.itemsize) > MAX_DENSIFIED_BYTES:
         raise Unsuitable(f"it can't take this sparse matrix, which would need {size / 2**30:.1f} GiB dense")
     else:
@@ -149,6 +151,11 @@ def _learn(table: Table, numbers: Any, codes: Array, handles: Handles, notes: li
     if handles.categories and handles.missing_categories:
         codings = [coding.with_unseen_as_missing() for coding in codings]
     return Encoder(handles, table.is_categorical, False, moves, fillings, is_empty, codings)
+
+
+def _takes_as_sparse(handles: Handles, numbers: Any) -> bool:
+    takes_missing = handles.missing and handles.sparse_missing
+    return handles.sparse and (takes_missing or not np.isnan(numbers.data).any())
 
 
 def _means(numbers: Array, is_present: Array, moves: dict[int, Move]) -> Array:

@@ -36,7 +36,7 @@ def _build(algorithm: Algorithm, classifies: bool, /, **parameters: Any) -> Any:
 
 def handles_of(algorithm: str, settings: Mapping[str, Any]) -> harness.Handles:
     """A search for the best split takes up to 255 levels and two classes. Random splits take any."""
-    plain = harness.Handles(missing=algorithm != "AdaBoost", sparse=True)
+    plain = harness.Handles(missing=algorithm != "AdaBoost", sparse=True, sparse_missing=False)
     is_switched_off = settings.get("categorical_features", "from_dtype") is None
     if algorithm not in _TAKE_CATEGORIES or is_switched_off or settings.get("criterion") == "absolute_error":
         return plain
