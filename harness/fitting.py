@@ -33,16 +33,20 @@ class Model:
 
     estimator: Any
     parameters: Parameters
-    classes: list[str]
+    classes_: Array  # in the target's own type; empty for regression
     _schema: Schema = field(repr=False)
     _options: DataOptions = field(repr=False)
     _encoder: Encoder = field(repr=False)
     _target: TargetCoding = field(repr=False)
 
+    @property
+    def classes(self) -> list[Any]:
+        return list(self.classes_.tolist())
+
     def predict(self, rows: Any, **options: Any) -> Array:
-        """Numbers, or the likeliest class's name."""
+        """Numbers, or the likeliest class."""
         prediction = self._prediction(rows, options)
-        return np.asarray(np.array(self.classes)[prediction.argmax(axis=1)]) if self.classes else prediction
+        return np.asarray(self.classes_[prediction.argmax(axis=1)]) if self.classes else prediction
 
     def predict_proba(self, rows: Any, **options: Any) -> pd.DataFrame:
         """A column for each class."""
@@ -52,7 +56,9 @@ class Model:
         return pd.DataFrame(self._prediction(rows, options), index, self.classes)
 
     def _prediction(self, rows: Any, options: dict[str, Any]) -> Array:
-        X = self._encoder.apply(*self._schema.read(rows, DataOptions.checked(self._options.stated() | options)))
+        stated = DataOptions.checked(self._options.stated() | options)
+        stated = stated.model_copy(update={"missing": [*self._options.missing, *stated.missing]})
+        X = self._encoder.apply(*self._schema.read(rows, stated))
         classes = len(self._target.trained_classes)
         returned = protocol.predict(self.estimator, X, classes)
         return self._target.restore(protocol.checked(returned, self.estimator, X.shape[0], classes))
@@ -73,7 +79,7 @@ def fit_model(loaded: Loaded, contender: Contender, metric: MetricSpec, settings
     habits = {"missing": loaded.options.missing} | ({"header": 0} if is_headerless and table.readings else {})
     options = DataOptions.checked(habits)
     return Model(
-        estimator, setup.parameters.keywords, table.classes, Schema.of(table), options, encoded.encoder, encoded.target
+        estimator, setup.parameters.keywords, table.labels, Schema.of(table), options, encoded.encoder, encoded.target
     )
 
 

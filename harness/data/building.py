@@ -1,5 +1,7 @@
 """Checking a Dataset, choosing its rows, and laying them out as a Table."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,10 @@ import scipy.sparse
 from ..errors import UsageError
 from ..specs import Dataset
 from ..wording import count, listing
-from .cells.dates import as_days, as_seconds
+from .cells.dates import as_seconds, has_zone
+from .forms import plain_column, plain_dataset
 from .options import DataOptions
-from .table import Array, OwnDataset, Table, holds_numbers, matrix_names, sorted_codes
+from .table import Array, OwnDataset, Reading, Table, holds_numbers, kind_of, matrix_names, sorted_codes
 from .targets import Target, code_target
 
 _ROWS_PER_BLOCK = 16_384
@@ -20,6 +23,7 @@ _FEW_LEVELS = 50
 
 def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, seed: int = 0) -> Table:
     options, notes, warnings = options or DataOptions(), list(dataset.notes), list(dataset.warnings)
+    dataset = plain_dataset(dataset)
     if np.ndim(dataset.X) != 2:
         raise UsageError("X must be a table with rows and columns.")
     size, width = np.shape(dataset.X)
@@ -41,8 +45,9 @@ def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, 
             notes.append(f"Left out {count(lost, 'row')} {reason}.")
             usable &= ~np.asarray(flags)
     rows = np.flatnonzero(usable)
+    given = dataset.labels if isinstance(dataset, OwnDataset) and dataset.labels is not None else y
     try:
-        target = code_target(y.iloc[rows], options.task or dataset.task, options.positive, notes)
+        target = code_target(y.iloc[rows], given.iloc[rows], options.task or dataset.task, options.positive, notes)
     except UsageError as error:
         raise UsageError(" ".join([str(error), *notes[len(dataset.notes) :]])) from None
     tests = (
@@ -52,7 +57,7 @@ def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, 
     if options.max_rows is not None and (available := int(np.sum(~is_exempt))) > options.max_rows:
         kept = sample_rows(target, np.flatnonzero(~is_exempt), options.max_rows, seed) | is_exempt
         notes.append(f"Sampled {options.max_rows:,} of the {available:,} {'training ' if is_exempt.any() else ''}rows.")
-        rows, target = rows[kept], Target(target.task, target.y[kept], target.classes)
+        rows, target = rows[kept], replace(target, y=target.y[kept])
         tests = tests and [[test[kept] for test in folds] for folds in tests]
 
     own_weights = None if all_weights is None else all_weights[rows]
@@ -70,11 +75,23 @@ def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, 
         times=None if times is None else _ranked_times(times.iloc[rows]),
         given_tests=tests,
         source_rows=source_rows,
-        readings=dataset.readings if isinstance(dataset, OwnDataset) else {},
+        readings=_readings(dataset),
+        labels=target.labels,
     )
     if tests:
         _check_test_set(table, tests[0][0])
     return table
+
+
+def _readings(dataset: Dataset) -> Mapping[str, Reading]:
+    """Of a Dataset that came ready, only dates and durations are turned into something else."""
+    if isinstance(dataset, OwnDataset) and dataset.readings:
+        return dataset.readings
+    readings = {}
+    for name, cells in dataset.X.items() if isinstance(dataset.X, pd.DataFrame) else ():
+        if (column := plain_column(cells)).dtype.kind in "mM":
+            readings[str(name)] = Reading(str(name), kind_of(column), has_zone=has_zone(column))
+    return readings
 
 
 def _vector(dataset: Dataset, field: str, size: int) -> pd.Series | None:
@@ -123,7 +140,7 @@ def _numbered_groups(groups: pd.Series, notes: list[str]) -> Array:
 def _ranked_times(times: pd.Series) -> Array:
     if times.dtype.kind not in "mM" and not holds_numbers(times):
         raise UsageError(f"--time needs dates or numbers, but {times.name or 'times'} holds {str(times.iloc[0])!r}.")
-    return np.asarray(pd.factorize(as_days(times) if times.dtype.kind == "M" else times, sort=True)[0])
+    return np.asarray(pd.factorize(times, sort=True)[0])
 
 
 def _check_test_set(table: Table, is_test: Array) -> None:
@@ -158,7 +175,8 @@ def lay_out(X: Any, rows: Array | None) -> tuple[list[str], Array, Any, Array, l
         return matrix_names(width), np.zeros(width, bool), numbers, np.empty((size, 0), np.int32), []
 
     frame = pd.DataFrame(X)
-    columns = [as_seconds(column) if column.dtype.kind in "mM" else column for _, column in frame.items()]
+    columns = [plain_column(column) for _, column in frame.items()]
+    columns = [as_seconds(column) if column.dtype.kind in "mM" else column for column in columns]
     is_categorical = np.array([not holds_numbers(column) for column in columns], bool)
     numeric = [column for column, flag in zip(columns, is_categorical, strict=True) if not flag]
     narrow = all(isinstance(column.dtype, np.dtype) and np.can_cast(column.dtype, "f4") for column in numeric)

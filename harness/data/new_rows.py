@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,14 +12,18 @@ import pandas as pd
 import scipy.sparse
 
 from ..errors import OpenQuestions, UsageError
+from ..wording import listing
 from .building import lay_out
 from .cells import dates, missing
+from .cells.levels import level_codes
+from .cells.typed import Typed
+from .cells.written_numbers import is_money
 from .files.formats import open_table
 from .files.sheets import Sheet
+from .forms import plain_column, plain_matrix
 from .names import plain_name
 from .options import DataOptions
-from .table import Array, Reading, Table, holds_numbers
-from .targets import label_of
+from .table import Array, Reading, Table, holds_numbers, kind_of, label_of, matrix_names
 from .typed_columns import typed_columns
 
 
@@ -46,43 +50,84 @@ class Schema:
             if isinstance(rows, str | Path):
                 opened = open_table(Path(rows), options, files)
                 rows = opened if isinstance(opened, Sheet) else self._widened(opened.X)
+            rows = plain_matrix(rows)
             if isinstance(rows, Sheet | pd.DataFrame):
-                return self._from_sheet(rows if isinstance(rows, Sheet) else Sheet.of_frame(rows), options)
-        if self.readings or self.is_categorical.any():
-            raise UsageError("The model was fitted on named columns, so it needs a DataFrame or a file.")
-        if np.ndim(rows) != 2 or not np.shape(rows)[0] or np.shape(rows)[1] != len(self.columns):
-            raise UsageError(f"Expected rows of {len(self.columns):,} numbers, not the shape {np.shape(rows)}.")
-        _, _, numbers, codes, _ = lay_out(rows if scipy.sparse.issparse(rows) else np.asarray(rows, float), None)
+                numbers, codes = self._from_sheet(rows if isinstance(rows, Sheet) else Sheet.of_frame(rows), options)
+            else:
+                numbers, codes = self._from_matrix(rows, options)
         if self.is_sparse:
             return scipy.sparse.csr_matrix(numbers, dtype=self.dtype), codes
-        return np.array(numbers.toarray() if scipy.sparse.issparse(numbers) else numbers, self.dtype), codes
+        return np.array(numbers.toarray() if scipy.sparse.issparse(numbers) else numbers, self.dtype, order="C"), codes
 
     def _widened(self, matrix: Any) -> Any:
         """A LibSVM file is only as wide as its highest feature."""
         matrix.resize(matrix.shape[0], len(self.columns))
         return matrix
 
-    def _from_sheet(self, sheet: Sheet, options: DataOptions) -> tuple[Array, Array]:
+    def _all_readings(self) -> list[Reading]:
+        """A feature has none of its own if it came ready, in a Dataset."""
+        return [
+            self.readings.get(feature) or Reading(feature, "labels" if is_categorical else "numbers")
+            for feature, is_categorical in zip(self.columns, self.is_categorical, strict=True)
+        ]
+
+    def _from_matrix(self, matrix: Any, options: DataOptions) -> tuple[Any, Array]:
+        """Its columns stand for those that the model was fitted on, in their order."""
+        readings = self._all_readings()
+        names, shape = list(dict.fromkeys(reading.column for reading in readings)), np.shape(matrix)
+        if len(shape) != 2 or not shape[0] or shape[1] != len(names):
+            if self.columns == matrix_names(len(self.columns)):
+                raise UsageError(f"Expected rows of {len(names):,} numbers, not the shape {shape}.")
+            raise UsageError(
+                f"The model was fitted on named columns, so it needs a DataFrame, a file, or rows of {listing(names)} "
+                f"in that order, not the shape {shape}."
+            )
+        is_sparse = scipy.sparse.issparse(matrix)
+        if not (self.readings or self.is_categorical.any()) and (is_sparse or np.asarray(matrix).dtype.kind in "biuf"):
+            matrix = missing.matrix_without_marks(matrix if is_sparse else np.asarray(matrix), options.missing)
+            _, _, numbers, codes, _ = lay_out(matrix, None)
+            return numbers, codes
+        frame = pd.DataFrame(matrix.toarray() if is_sparse else np.asarray(matrix), columns=names)
+        return self._from_sheet(Sheet.of_frame(frame), options)
+
+    def _from_sheet(self, sheet: Sheet, options: DataOptions) -> tuple[Any, Array]:
         if not sheet.rows:
             raise UsageError("There are no rows to predict.")
         if sheet.first_gap:
             raise UsageError(f"{sheet.first_gap} is no row of data, so the predictions would not line up. Remove it.")
-        readings = [self.readings.get(feature, Reading(feature)) for feature in self.columns]
-        places = _places(readings, sheet, options)
-        categorical = {at for at, flag in zip(places, self.is_categorical, strict=True) if flag}
-        # Categories that came ready, in a Dataset, were never read as text.
-        to_type = [at for at in dict.fromkeys(places) if self.readings or at not in categorical]
-        typed, questions = typed_columns(sheet, to_type, categorical, options, dict(zip(places, readings, strict=True)))
-        if questions:
-            raise OpenQuestions(list(questions.values()))
+        readings = self._all_readings()
+        places = _places(readings, self._named(sheet), options)
+        habits = {at: reading for at, reading in zip(places, readings, strict=True) if reading.kind != "labels"}
+        typed, questions = typed_columns(sheet, habits, (), options, habits)
+        for at, column in typed.items():
+            if question := _change_of_meaning(column, habits[at], options, sheet):
+                questions[at] = question
         numbers, codes, levels = [], [], iter(self.levels)
-        for at, reading in zip(places, readings, strict=True):
-            if at in categorical:
-                codes.append(_codes(typed[at].values if at in typed else sheet.read(at), next(levels)))
-            else:
-                numbers.append(_numbers(typed[at].values, reading))
+        for at, reading, is_categorical in zip(places, readings, self.is_categorical, strict=True):
+            own_levels = next(levels) if is_categorical else None
+            if at in questions:
+                continue
+            values = typed[at].values if at in typed else plain_column(sheet.read(at))
+            if own_levels is None:
+                numbers.append(_numbers(values, reading))
+                continue
+            try:
+                codes.append(level_codes(values, own_levels, reading, options.missing))
+            except UsageError as error:
+                questions[at] = str(error)
+        if questions:
+            raise OpenQuestions([questions[at] for at in sorted(questions)])
         shape = (-1, sheet.rows)
-        return np.array(numbers, self.dtype).reshape(shape).T.copy(), np.array(codes, np.int32).reshape(shape).T
+        return np.array(numbers, self.dtype).reshape(shape).T, np.array(codes, np.int32).reshape(shape).T
+
+    def _named(self, sheet: Sheet) -> Sheet:
+        """A matrix had no names to go by, so columns are taken by their numbers, or else in their order."""
+        width = len(self.columns)
+        if len(sheet.names) != width or self.columns != matrix_names(width) or set(sheet.names) == set(self.columns):
+            return sheet
+        if set(sheet.names) == set(map(str, range(width))):
+            return replace(sheet, names=[self.columns[int(name)] for name in sheet.names])
+        return replace(sheet, names=self.columns)
 
 
 def _places(readings: list[Reading], sheet: Sheet, options: DataOptions) -> list[int]:
@@ -99,29 +144,45 @@ def _places(readings: list[Reading], sheet: Sheet, options: DataOptions) -> list
     return places
 
 
+def _change_of_meaning(column: Typed, reading: Reading, options: DataOptions, sheet: Sheet) -> str | None:
+    """Why the column's values can't be compared with those of training, if they can't."""
+    present = column.values.dropna()
+    if present.empty:
+        return None
+
+    def change(then: str, now: str, remedy: str = "Write them as they were written then") -> str:
+        return f"column {reading.column!r} held {then} when the model was fitted, but now has {now}. {remedy}."
+
+    if kind_of(present) != reading.kind:
+        return change(reading.kind, f"{kind_of(present)} such as {label_of(present.iloc[0])!r}")
+    if dates.has_zone(present) != reading.has_zone:
+        then, now = ("with", "without") if reading.has_zone else ("without", "with")
+        return change(f"dates {then} a time zone", f"dates {now} one")
+    is_order_said = options.dates or sheet.date_order
+    if reading.date_order and column.date_order not in (None, reading.date_order) and not is_order_said:
+        remedy = f"Mend them, or pass --dates {column.date_order} if that holds for all of them"
+        return change(f"{reading.date_order} dates", f"some that can only be {column.date_order}", remedy)
+    if not _is_same_unit(column.unit, reading.unit):
+        then, now = (f"numbers in {unit!r}" if unit else "bare numbers" for unit in (reading.unit, column.unit))
+        return change(then, now, "Convert them, and write them as they were written then")
+    if reading.points_were_thousands and not (column.decimal == "comma" or options.decimal):
+        fractions = present[present.astype(float) % 1 != 0]
+        if len(fractions):
+            remedy = "Write 1.200 as 1200, or pass --decimal point if these are fractions"
+            return change("thousands set off by points", f"fractions such as {fractions.iloc[0]}", remedy)
+    return None
+
+
+def _is_same_unit(new: str, trained: str) -> bool:
+    """A bare number is taken to be in the unit of training, but a share may be written as 12 or as 0.12."""
+    if not new:
+        return trained != "%"
+    return new == trained or (not trained and is_money(new))
+
+
 def _numbers(values: pd.Series, reading: Reading) -> Array:
-    if values.isna().all() or (values.dtype == "category" and missing.AMONG_NUMBERS.issuperset(values.dropna())):
+    if values.isna().all():
         return np.full(len(values), np.nan)
-    if not (values.dtype.kind == "M" if reading.part else values.dtype.kind in "mM" or holds_numbers(values)):
-        kind, example = "dates" if reading.part else "numbers", str(values.dropna().iloc[0])
-        raise UsageError(f"Column {reading.column!r} held {kind} when the model was fitted, but now has {example!r}.")
-    if values.dtype.kind in "mM":
+    if not holds_numbers(values):
         values = dates.parts_of(values)[reading.part] if reading.part else dates.as_seconds(values)
     return np.asarray(values.to_numpy(np.float64, na_value=np.nan))
-
-
-def _codes(cells: pd.Series, levels: Array) -> Array:
-    """A value is a level's if it is written alike, or else if only letter case or a number's form differs."""
-    labels = [label_of(level) for level in levels]
-    loose = {_loosely(label): code for code, label in enumerate(labels, 1)}
-    exact = {label: code for code, label in enumerate(labels, 1)}
-    positions, distinct = pd.factorize(cells)
-    found = [exact.get(label) or loose.get(_loosely(label), len(levels) + 1) for label in map(label_of, distinct)]
-    return np.asarray(np.array([*found, 0])[positions])
-
-
-def _loosely(label: str) -> str | float:
-    with suppress(ValueError):
-        if abs(number := float(label)) < 2**53:
-            return number
-    return label.casefold()

@@ -12,9 +12,12 @@ from ..errors import OpenQuestions, UsageError
 from ..wording import count, listing
 from . import names, suspects
 from .cells import dates, missing
+from .cells.levels import level_codes
+from .cells.typed import Typed
 from .files.sheets import Sheet
+from .forms import plain_column
 from .options import ROW_ORDER, DataOptions
-from .table import OwnDataset, Reading, holds_numbers
+from .table import OwnDataset, Reading, holds_numbers, kind_of, sorted_codes
 from .typed_columns import typed_columns
 
 _ALL = "all"
@@ -50,7 +53,7 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None, ke
     dropped, _ = typed_columns(sheet, sorted(roles.dropped) if test is None else [], (), options, habits={})
     unused = [column.values.rename(sheet.names[at]) for at, column in dropped.items()]
     kept = set(used) if keeps_all else roles.kept | {at for at in roles.categorical if at not in sheet.categorical}
-    notes, warnings = list(sheet.notes), list[str]()
+    notes = list(sheet.notes)
     if options.target is None or names.plain_name(options.target) != names.plain_name(sheet.names[roles.target]):
         notes.append(f"The target is {sheet.names[roles.target]}.")
     if marks := sum((Counter(column.marks) for column in columns.values()), Counter[str]()):
@@ -60,6 +63,8 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None, ke
     if commas := [sheet.names[at] for at, column in columns.items() if column.decimal == "comma"]:
         notes.append(f"Read decimal commas in {listing(commas, 5)}.")
 
+    proven = {column.decimal for column in columns.values()} - {None}
+    decimal = options.decimal or (proven.pop() if len(proven) == 1 else None)
     features: list[pd.Series] = []
     readings: dict[str, Reading] = {}
     left_out: dict[str, list[str]] = {"as asked": [sheet.names[at] for at in sorted(roles.dropped)]}
@@ -73,14 +78,19 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None, ke
                 unused.append(values.rename(name))
             continue
         else:
-            decimal = column.decimal or (column.doubt and column.doubt.mark)
+            reading = _reading(sheet, at, column, decimal, training_rows)
+            if test is not None and reading.kind == "labels":
+                try:
+                    values = _with_training_levels(values, sheet.read(at), training_rows, reading, options)
+                except UsageError as question:
+                    questions[at] = f"in the test set, {question}"
             for part, feature in _features(name, values, roles, at, notes).items():
                 features.append(feature)
-                readings[feature.name] = Reading(name, part, decimal, column.date_order)
-        notes, warnings = notes + column.notes, warnings + column.warnings
+                readings[feature.name] = replace(reading, part=part)
+        notes += column.notes
     notes += [f"Left out {listing(own)}: {reason}." for reason, own in left_out.items() if own]
-    y = _target(sheet.names[roles.target], columns[roles.target].values, warnings)
-    warnings += suspects.codes_for_missing([*features, y])
+    y = as_target(sheet.names[roles.target], columns[roles.target].values)
+    warnings = list(suspects.codes_for_missing(features))
     if not (options.group or options.shuffle or options.test is not None):
         warnings += suspects.groups(features)
 
@@ -100,9 +110,47 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None, ke
         splits=given,
         readings=readings,
         unused=unused,
-        kept=frozenset(sheet.names[at] for at in roles.kept),
+        # To declare the target's classes is to vouch for them.
+        kept=frozenset(sheet.names[at] for at in roles.kept | (roles.categorical & {roles.target})),
         questions=list(questions.values()),
+        labels=_labels(sheet, roles.target, columns[roles.target]),
     )
+
+
+def _reading(sheet: Sheet, at: int, column: Typed, files_decimal: str | None, training_rows: int) -> Reading:
+    values, doubt = column.values, column.doubt
+    reading = Reading(
+        sheet.names[at],
+        kind_of(values),
+        date_order=column.date_order,
+        has_zone=dates.has_zone(values),
+        unit=column.unit,
+        decimal=column.decimal or (doubt.mark if doubt else files_decimal),
+        overrules_format=sheet.has_decimal_points,
+        points_were_thousands=doubt is not None and doubt.mark == "comma" and "." in doubt.example,
+    )
+    if reading.kind != "labels" or not values.isin(missing.LOST_TO_PANDAS).any():
+        return reading
+    return replace(reading, had_gaps=values[:training_rows].hasnans, had_nulls=sheet.read(at)[:training_rows].hasnans)
+
+
+def _with_training_levels(
+    values: pd.Series, cells: pd.Series, training_rows: int, reading: Reading, options: DataOptions
+) -> pd.Series:
+    """The test set's cells are matched to the levels of training, as a model would match them."""
+    codes, levels = sorted_codes(values)
+    trained = np.setdiff1d(codes[:training_rows], [-1])
+    matched = level_codes(plain_column(cells[training_rows:]), levels[trained], reading, options.missing)
+    is_known = matched <= len(trained)
+    codes[training_rows:][is_known] = np.append(-1, trained)[matched[is_known]]
+    return pd.Series(pd.Categorical.from_codes(codes, levels))
+
+
+def _labels(sheet: Sheet, at: int, target: Typed) -> pd.Series:
+    """Text has no types of its own, so its plain numbers are given back as numbers, as pandas would read them."""
+    if sheet.has_types or target.unit or target.values.dtype.kind == "m":
+        return plain_column(sheet.read(at))
+    return target.values.convert_dtypes()
 
 
 def _with_example(name: str, values: pd.Series) -> str:
@@ -145,9 +193,9 @@ def _joined(training: Sheet, test: Sheet, dropped: set[int]) -> Sheet:
             raise UsageError(f"the test set has no column {name!r}. It needs the same header, the target included.")
 
     def read(at: int) -> pd.Series:
-        parts = [training.read(at), test.read(places[at])]
+        parts = [plain_column(training.read(at)), plain_column(test.read(places[at]))]
         both = pd.concat(parts, ignore_index=True)
-        return both.astype("category") if all(part.dtype == "category" for part in parts) else both
+        return both.astype("category") if parts[0].dtype == "category" else both
 
     def place_of(row: int) -> str:
         return (
@@ -162,7 +210,7 @@ def _features(name: str, values: pd.Series, roles: _Roles, at: int, notes: list[
     """By the part of a date that each stands for."""
     if values.dtype.kind == "M":
         parts = dates.features_of(values, with_trend=at != roles.time)
-        span = f"{values.min():%Y-%m-%d} to {values.max():%Y-%m-%d}"
+        span = " to ".join(str(moment).partition(" ")[0] for moment in (values.min(), values.max()))
         notes.append(f"Made {listing(parts) or 'no feature'} of the dates in {name} ({span}).")
         return {kind: part.rename(f"{name} ({kind})") for kind, part in parts.items()}
     if roles.whole_numbers_are_categories and holds_numbers(values) and (values.dropna().astype(float) % 1 == 0).all():
@@ -170,10 +218,7 @@ def _features(name: str, values: pd.Series, roles: _Roles, at: int, notes: list[
     return {None: values.rename(name)}
 
 
-def _target(name: str, values: pd.Series, warnings: list[str]) -> pd.Series:
+def as_target(name: str, values: pd.Series) -> pd.Series:
     if values.dtype.kind == "M":
         raise UsageError(f"the target {name!r} holds dates. Predict a number or a class.")
-    if values.dtype == "category":
-        for label in missing.AMONG_NUMBERS.intersection(values.cat.categories):
-            warnings.append(f"Took the target's {label!r} as a class. If it means missing, pass --missing {label!r}.")
-    return (values.dt.total_seconds() if values.dtype.kind == "m" else values).rename(name)
+    return (dates.as_seconds(values) if values.dtype.kind == "m" else values).rename(name)

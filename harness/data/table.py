@@ -1,10 +1,11 @@
 """One checked form for every dataset: numbers, category codes, and a coded target."""
 
+import datetime
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from ..errors import UsageError
 from ..specs import Dataset, Task
 
 type Array = NDArray[Any]
+type Kind = Literal["numbers", "dates", "durations", "labels"]
 
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 
@@ -24,9 +26,16 @@ class Reading:
     """How a feature was read from a user's column, so that new rows can be read alike."""
 
     column: str
+    kind: Kind = "numbers"
     part: str | None = None  # of a date
-    decimal: Any = None
     date_order: Any = None
+    has_zone: bool = False
+    unit: str = ""
+    decimal: Any = None
+    overrules_format: bool = False  # whether `decimal` held even in a format that has decimal points
+    points_were_thousands: bool = False  # in cells such as 1.200, which other readers take for fractions
+    had_gaps: bool = True  # missing cells, however they were written
+    had_nulls: bool = True  # such as NaN, which a file of text can't hold
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class OwnDataset(Dataset):
     unused: Sequence[pd.Series] = ()  # columns that were left out, but may show groups or times
     kept: frozenset[str] = frozenset()  # the columns that --keep names
     questions: Sequence[str] = ()  # about columns that can't be read until the user answers
+    labels: pd.Series | None = None  # the target as the user has it, before it was read
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +67,7 @@ class Table:
     given_tests: list[list[Array]] | None = None  # a mask for each fold of each repeat
     source_rows: Array | None = None  # where its rows stood in the source, if some were left out
     readings: Mapping[str, Reading] = field(default_factory=dict)
+    labels: Array = field(default_factory=lambda: np.empty(0))  # `classes` in the target's own type
 
     @property
     def rows(self) -> int:
@@ -96,15 +107,44 @@ def holds_numbers(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf"
 
 
-def sorted_codes(column: pd.Series) -> tuple[Array, Any]:
-    """Codes in the order of the values, so that neither the dtype, a declared order nor letter case changes them."""
+def kind_of(values: pd.Series) -> Kind:
+    if values.dtype.kind in "mM":
+        return "dates" if values.dtype.kind == "M" else "durations"
+    return "numbers" if holds_numbers(values) else "labels"
+
+
+def label_of(value: Any) -> str:
+    """A value as a file would write it."""
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def distinct_values(column: pd.Series) -> tuple[Array, Array]:
+    """Each row's place among the column's values, or −1 if it is missing, and those values as objects."""
     try:
-        codes, levels = pd.factorize(column)
+        codes, distinct = pd.factorize(column)
     except TypeError as error:
         raise UsageError(
             f"column {column.name!r} holds lists or the like, which can't be categories. Leave it out with --drop."
         ) from error
-    ranks, levels = pd.factorize(np.asarray(levels, object), sort=True)
+    if (values := np.asarray(distinct)).dtype == np.float32:
+        distinct = values.astype(str).astype(float)  # A plain cast would turn 0.1 into 0.10000000149.
+    return codes, np.asarray(distinct, object)
+
+
+def sorted_codes(column: pd.Series) -> tuple[Array, Any]:
+    """Codes in the order of the values, so that neither the dtype, a declared order nor letter case changes them."""
+    codes, levels = distinct_values(column)
+    if pd.api.types.infer_dtype(levels) in (
+        "mixed",
+        "mixed-integer",
+        "complex",
+    ):  # 1 and "1" are one level, as in a file.
+        levels = np.array([label_of(level) for level in levels], object)
+    ranks, levels = pd.factorize(levels, sort=True)
     if pd.api.types.infer_dtype(levels) == "string":
         numbers = pd.to_numeric(levels, errors="coerce")
         keys = pd.Index(levels).str.casefold() if np.isnan(numbers).any() else numbers

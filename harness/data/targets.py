@@ -1,15 +1,15 @@
 """The task that a target poses, and its values as numbers."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ..errors import UsageError, unknown
 from ..specs import TASKS, Task
+from .cells.levels import value_of
 from .limits import MAX_CLASSES
-from .table import Array, holds_numbers, sorted_codes
+from .table import Array, holds_numbers, label_of, sorted_codes
 
 _MAX_INFERRED_CLASSES = 20  # a target of whole numbers with more values than this is taken as a quantity
 
@@ -19,12 +19,17 @@ class Target:
     task: Task
     y: Array  # float64, or positions in `classes`
     classes: list[str]
+    labels: Array = field(default_factory=lambda: np.empty(0))  # the classes in the target's own type
 
 
-def code_target(values: pd.Series, task: Task | None, positive: str | None, notes: list[str]) -> Target:
+def code_target(
+    values: pd.Series, given: pd.Series, task: Task | None, positive: str | None, notes: list[str]
+) -> Target:
+    """`given` is the target as the user has it, of which `values` were read."""
     if task is not None and task not in TASKS:
         raise UsageError(f"the task must be one of {', '.join(TASKS)}, not {task!r}.")
-    if (distinct := values.nunique()) < 2:
+    distinct = values.nunique() if holds_numbers(values) else len(sorted_codes(values.drop_duplicates())[1])
+    if distinct < 2:
         found = f"is {label_of(values.iloc[0])} in every row" if distinct else "has no values"
         raise UsageError(f"the target {found}, so there is nothing to learn.")
     if positive is not None and task in ("regression", "multiclass"):
@@ -45,15 +50,21 @@ def code_target(values: pd.Series, task: Task | None, positive: str | None, note
         )
     codes, levels = sorted_codes(values)
     classes = [label_of(level) for level in levels]
+    target = Target("binary" if distinct == 2 else "multiclass", codes.astype(np.int64), classes, _labels(given, codes))
     if positive is not None:
-        return _against_the_rest(codes, classes, positive)
+        return _against_the_rest(target, positive)
     if task == "binary" and distinct > 2:
         raise UsageError(f"a binary task needs two classes, but the target has {distinct:,}. Name one with --positive.")
-    return Target("binary" if distinct == 2 else "multiclass", codes.astype(np.int64), classes)
+    return target
 
 
-def label_of(value: Any) -> str:
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+def _labels(given: pd.Series, codes: Array) -> Array:
+    """The commonest way in which each class was given."""
+    spellings, distinct = pd.factorize(given)
+    class_of_each = np.empty(len(distinct), np.int64)
+    class_of_each[spellings] = codes
+    commonest = pd.Series(np.bincount(spellings)).groupby(class_of_each).idxmax().to_numpy()
+    return np.asarray(pd.Series(np.asarray(distinct)[commonest]).infer_objects())
 
 
 def _infer_task(values: pd.Series, distinct: int, notes: list[str]) -> Task:
@@ -67,11 +78,13 @@ def _infer_task(values: pd.Series, distinct: int, notes: list[str]) -> Task:
     return task
 
 
-def _against_the_rest(codes: Array, classes: list[str], positive: str) -> Target:
-    named = [name for name in classes if name == positive]
-    named = named or [name for name in classes if name.casefold() == positive.strip().casefold().removesuffix(".0")]
+def _against_the_rest(target: Target, positive: str) -> Target:
+    named = [code for code, name in enumerate(target.classes) if name == positive]
+    named = named or [code for code, name in enumerate(target.classes) if value_of(name) == value_of(positive)]
     if not named:
-        raise unknown("class for --positive:", positive, classes)
-    others = [name for name in classes if name != named[0]]
-    y = (codes == classes.index(named[0])).astype(np.int64)
-    return Target("binary", y, [others[0] if len(others) == 1 else f"not {named[0]}", named[0]])
+        raise unknown("class for --positive:", positive, target.classes)
+    code = named[0]
+    name, y = target.classes[code], (target.y == code).astype(np.int64)
+    if len(target.classes) == 2:
+        return Target("binary", y, [target.classes[1 - code], name], target.labels[[1 - code, code]])
+    return Target("binary", y, [f"not {name}", name], np.array([f"not {name}", target.labels.tolist()[code]], object))

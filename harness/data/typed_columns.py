@@ -23,12 +23,13 @@ def typed_columns(
 ) -> tuple[dict[int, Typed], dict[int, str]]:
     """The columns that can be read, and a question about each of the others.
 
-    `habits` tell how a column was read before. They decide only what the sheet itself leaves open.
+    `habits` tell how a column was read before. They decide its type, and what the sheet itself leaves open.
     """
 
     def typed(at: int, cells: pd.Series, decimal: Decimal | None = None) -> Typed:
-        order = options.dates or sheet.date_order or (habits[at].date_order if at in habits else None)
-        column = Column(sheet.names[at], cells, sheet.place_of)
+        habit = habits.get(at)
+        order = options.dates or sheet.date_order or (habit and habit.date_order)
+        column = Column(sheet.names[at], cells, sheet.place_of, habit.kind if habit else None)
         return column.typed(options.model_copy(update={"dates": order}), at in categorical, decimal)
 
     columns, questions = {}, {}
@@ -39,10 +40,14 @@ def typed_columns(
         except UsageError as question:
             questions[at] = str(question)
     proven = {column.decimal for column in columns.values()} - {None}
+    has_other_habits = any(
+        {column.decimal, habits[at].decimal} == {"point", "comma"} for at, column in columns.items() if at in habits
+    )
     for at, doubt in [(at, column.doubt) for at, column in columns.items() if column.doubt]:
         decimal, is_suspect = options.decimal, doubt.is_suspect or sheet.has_semicolons
-        if decimal is None and not (proven or sheet.has_decimal_points) and at in habits:
-            decimal = habits[at].decimal
+        if decimal is None and at in habits and not has_other_habits:
+            is_settled_by_format = sheet.has_decimal_points and not habits[at].overrules_format
+            decimal = None if is_settled_by_format else habits[at].decimal
         if decimal is None and (proven == {"point"} or sheet.has_decimal_points or not (proven or is_suspect)):
             decimal = "point"
         elif decimal is None and proven == {"comma"} and doubt.mark == "comma":

@@ -66,7 +66,7 @@ def test_what_a_new_file_proves_about_its_numbers_overrules_the_training_files_h
     new = write("commas.csv", "size;share\n1.100;0,25\n2.300;3,25\n")
     with pytest.raises(harness.UsageError, match="may mean"):
         model.predict(new)
-    assert list(model.predict(new, decimal="comma")) == ["False", "True"]
+    assert list(model.predict(new, decimal="comma")) == [False, True]
 
 
 def test_a_new_file_may_have_gaps_in_a_row_but_no_gaps_between_rows(shop, write):

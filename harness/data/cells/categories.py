@@ -1,29 +1,55 @@
 """Words as categories."""
 
+import re
 import unicodedata
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+
+from .typed import Typed
 
 # Shorter words may differ by their case alone, as the genotypes AA, Aa and aa do.
 _MIN_LETTERS_TO_FOLD = 3
 _YES_OR_NO = ({"y", "n"}, {"t", "f"}, {"yes", "no"}, {"m", "f"})
 _MAX_LEVELS_TO_FOLD = 1000  # beyond, they are codes and not words
+_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
 
-def as_categories(cells: pd.Series, as_written: bool) -> tuple[pd.Series, list[str]]:
-    """Spellings that differ only in letter case become the commonest one, unless `as_written`. Also returns those."""
-    codes, levels = pd.factorize(cells)
+def as_categories(cells: pd.Series, marks: Collection[str], as_written: bool) -> tuple[Typed, list[str]]:
+    """Spellings that differ only in case or width become the commonest one, unless `as_written`. Also returns those."""
+    codes, distinct = pd.factorize(cells)
+    counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
+    levels = distinct.astype("str").str.strip()
+    is_mark = levels.isin(marks)
+    found = pd.Series(counts[is_mark]).groupby(levels[is_mark]).sum().drop("", errors="ignore")
+    codes = np.append(np.where(is_mark, -1, np.cumsum(~is_mark) - 1), -1)[codes]
+    levels, counts = levels[~is_mark], counts[~is_mark]
+
     if not levels.str.isascii().all():
         levels = levels.map(lambda level: unicodedata.normalize("NFC", level))
-    keys, merged = levels, []
-    if not as_written and len(levels) <= _MAX_LEVELS_TO_FOLD:
-        folded = levels.str.casefold()
-        keys = folded if set(folded) in _YES_OR_NO else folded.where(folded.str.len() >= _MIN_LETTERS_TO_FOLD, levels)
+    keys = levels if as_written else _keys(levels)
+    merged = []
     if not keys.is_unique:
-        by_count = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(levels)), kind="stable")
+        by_count = np.argsort(-counts, kind="stable")
         spelled = pd.Series(levels[by_count]).groupby(keys[by_count]).first()[keys]
         merged = [f"{own!r} as {common!r}" for own, common in zip(levels, spelled, strict=True) if own != common]
         new_codes, levels = pd.factorize(spelled)
         codes = np.append(new_codes, -1)[codes]
-    return pd.Series(pd.Categorical.from_codes(codes, levels, validate=False)), merged
+    values = pd.Series(pd.Categorical.from_codes(codes, levels, validate=False))
+    return Typed(values, marks=found.to_dict()), merged
+
+
+def plain_spelling(word: str) -> str:
+    """Full-width letters, ligatures and the kinds of space become the usual ones."""
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", word)).strip()
+
+
+def _keys(levels: pd.Index) -> pd.Index:
+    """Levels with the same key are one."""
+    if not levels.str.isascii().all():
+        levels = levels.map(plain_spelling)
+    if levels.nunique() > _MAX_LEVELS_TO_FOLD:
+        return levels
+    folded = levels.str.casefold()
+    return folded if set(folded) in _YES_OR_NO else folded.where(folded.str.len() >= _MIN_LETTERS_TO_FOLD, levels)

@@ -1,5 +1,6 @@
 """A column on its way to a type, and what comes of that."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -10,12 +11,13 @@ import pyarrow.compute as pc
 
 from ...errors import UsageError
 from ...wording import count
-from ..table import Array
+from ..table import Array, Kind
 
 Decimal = Literal["point", "comma"]
 
 MOSTLY = 0.9
 PROBED_CELLS = 2000
+_MOST_MARKS_OFFERED = 5
 
 
 @dataclass(frozen=True)
@@ -23,19 +25,25 @@ class Text:
     name: str
     cells: Any  # an Arrow array, stripped, with nulls for what is missing
     place_of: Callable[[int], str]
+    expected: Kind | None = None  # what the column held in training, if these are rows to predict
 
     def stray(self, kind: str, is_stray: Array, cause: str = "") -> UsageError:
-        """`is_stray` has a flag for each row."""
+        """`is_stray` has a flag for each row. Without a `cause`, the strays may be marks for missing."""
         rows = np.flatnonzero(is_stray)
-        cell, more = (
-            self.cells[int(rows[0])].as_py()[:60],
-            f" ({count(len(rows), 'such cell')} in all)" * (len(rows) > 1),
-        )
-        mend = f"{cause} Mend that, or pass" if cause else f"Mend it, or pass --missing {cell!r} if that means missing,"
-        return UsageError(
-            f"column {self.name!r} holds {kind}, but {self.place_of(int(rows[0]))} has {cell!r}{more}. "
-            f"{mend} --categorical {self.name!r} if these are labels, or --drop {self.name!r}."
-        )
+        strays = pc.unique(self.cells.take(rows))
+        found = f"{self.place_of(int(rows[0]))} has {strays[0].as_py()[:60]!r}"
+        if len(rows) > 1:
+            found += f" ({count(len(rows), 'such cell')} in all)"
+        answers = []
+        if not cause and len(strays) <= _MOST_MARKS_OFFERED:
+            marks = " ".join(missing_option(cell[:60]) for cell in strays.to_pylist())
+            answers.append(f"{marks} if {'that means' if len(strays) == 1 else 'those mean'} missing")
+        if self.expected is None:
+            answers += [f"--categorical {self.name!r} if these are labels", f"or --drop {self.name!r}"]
+        held = f"holds {kind}" if self.expected is None else f"held {self.expected} when the model was fitted"
+        mend = f"{cause} Mend that" if cause else "Mend it"
+        otherwise = f", or pass {', '.join(answers)}" if answers else ""
+        return UsageError(f"column {self.name!r} {held}, but {found}. {mend}{otherwise}.")
 
 
 @dataclass(frozen=True)
@@ -51,11 +59,11 @@ class Doubt:
 class Typed:
     values: pd.Series
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
     decimal: Decimal | None = None  # what the column proves about its file
     doubt: Doubt | None = None  # until it is settled, the mark is taken as decimal
     marks: dict[str, int] = field(default_factory=dict)  # the cells, other than blanks, that were taken as missing
     date_order: str | None = None
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -63,7 +71,11 @@ class Labels:
     """The verdict that a column holds categories, although it has something of numbers."""
 
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+
+
+def missing_option(mark: str) -> str:
+    """As it must be typed, where a leading dash would begin another option."""
+    return f"--missing={shlex.quote(mark)}" if mark.startswith("-") else f"--missing {mark!r}"
 
 
 def mask(flags: Any) -> Array:

@@ -29,6 +29,10 @@ _RESPELLINGS = {
 }
 
 
+def is_money(unit: str) -> bool:
+    return bool(matches(pa.array([unit]), rf"^({_CURRENCY})$")[0])
+
+
 @dataclass(frozen=True)
 class Written:
     """Distinct cells, taken apart."""
@@ -60,4 +64,4 @@ class Written:
         return np.asarray(pc.cast(plain, pa.float64()).to_numpy() * np.where(is_negative, -1, 1))
 
     def has(self, mark: Decimal) -> Array:
-        return mask(pc.match_substring(self.parts.field("digits"), "." if mark == "point" else ","))
+        return mask(pc.match_substring(pc.struct_field(self.parts, "digits"), "." if mark == "point" else ","))

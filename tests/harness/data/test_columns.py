@@ -36,6 +36,12 @@ def test_na_is_missing_among_numbers_and_a_level_among_words(load):
         (["$2309/mo", "$99/mo"], {}, [2309, 99]),
         (["0 days 01:00:00", "2 days 00:00:01"], {}, [3600, 172_801]),
         (["25:30", "3:00"], {}, [91_800, 10_800]),
+        (["2h 50m", "19h", "1 hr 5 mins", "1m30s"], {}, [10_200, 68_400, 3900, 90]),
+        (["PT2H50M", "P1DT1S", "-1 day, 23:00:00", "2 weeks"], {}, [10_200, 86_401, -3600, 1_209_600]),
+        (["2H 50M", "1h30"], {}, [10_200, 5400]),
+        (["45 min", "5 min"], {}, [45, 5]),
+        ([f"ca. {n}.5" for n in range(30)], {}, np.arange(30) + 0.5),
+        (["TRUE", "false", "NA"], {}, [1, 0, np.nan]),
         (["12%", "7.5 %"], {}, [12, 7.5]),
         (["$5", "7", "5-"], {}, [5, 7, -5]),
         (["18.30.00", "6:15 PM", "00:00"], {}, [66600, 65700, 0]),
@@ -70,8 +76,14 @@ def test_another_column_settles_a_decimal_mark(load):
         (column("23-12-30", "23-12-31", "24-01-01"), "--dates day-first or --dates year-first"),
         ("x;y\n11.000;a\n4.500;b\n", "may mean 11.000 or 11000"),
         (column(*range(40), "10k"), "'10k'"),
+        (column(*range(40), "tba", "-x"), "pass --missing 'tba' --missing=-x if those mean missing"),
+        (column(*(f"2024-01-{day:02}" for day in range(1, 29)), *["not sent"] * 40), "holds dates.*'not sent'"),
+        (column(*["01/02/2024"] * 20, "soon"), "has 'soon'.*--dates day-first"),
+        (column(*(n + 0.5 for n in range(40)), *["<LOD", "trace", "high"] * 5), "holds numbers.*--missing 'high'"),
+        (column(*(f"{n} {unit}" for n in range(30) for unit in ("kg", "g"))), "Its unit differs"),
+        (column("2024-01-05 10:00Z", "2024-01-05 11:00"), "line 3 .* no time zone"),
     ],
-    ids=range(15),
+    ids=range(21),
 )
 def test_what_is_ambiguous_names_the_column_the_cause_and_the_option(load, text, message):
     with pytest.raises(UsageError, match=message):
@@ -87,11 +99,25 @@ def test_what_is_ambiguous_names_the_column_the_cause_and_the_option(load, text,
         (["15-FEB-65", "01-MAR-05"], {}, ["1965-02-15", "2005-03-01"]),
         (["2024/01/05 3:00:00 PM GMT+3", "2024/01/06 3:00:00 AM GMT-3"], {}, ["2024-01-05 12:00", "2024-01-06 06:00"]),
         (["Monday, January 08, 2024", "Tue, 09 Jan 2024"], {}, ["2024-01-08", "2024-01-09"]),
-        (["2024Q1", "2024Q4"], {}, ["2024-01-01", "2024-10-01"]),
+        (["2024Q1", "Q4 2024"], {}, ["2024-01-01", "2024-10-01"]),
+        (
+            ["Mar-2018", "April 2018", "Dec-11", "2018 Sept"],
+            {},
+            ["2018-03-01", "2018-04-01", "2011-12-01", "2018-09-01"],
+        ),
+        (["15MAR2018:06:00:00", "March 5th, 2018 18:00"], {}, ["2018-03-15 06:00", "2018-03-05 18:00"]),
+        (["03.04.2024", "05.04.2024"], {"dates": "month-first"}, ["2024-03-04", "2024-05-04"]),
     ],
 )
 def test_dates_as_programs_write_them(load, cells, options, meant):
     assert list(pd.to_datetime(load(column(*cells), **options).numbers[:, 0], unit="D")) == list(pd.to_datetime(meant))
+
+
+@pytest.mark.parametrize("cells", [["9999-12-31", "0001-01-01"], ["31/12/9999", "01/01/0001"]])
+def test_the_first_and_the_last_date_are_dates_like_others(load, cells):
+    table = load(column(*cells))
+    assert list(table.numbers[:, 0]) == list(np.array(["9999-12-31", "0001-01-01"], "M8[D]").astype(int))
+    assert "0001-01-01 to 9999-12-31" in table.notes[0]
 
 
 def test_a_named_index_is_a_column_and_bytes_are_labels(load):
@@ -119,8 +145,11 @@ def test_the_order_of_dates_can_be_said(load, order, months):
         (["AA", "Aa", "aa"], 3, None),
         (["Paris", "PARIS", "paris", "Rome"], 2, "as 'Paris'"),
         (["02134", "10001", "94110"], 3, "begin with a zero"),
-        ([f"ca. {n}.5" for n in range(30)], 30, "read as categories"),
-        ([f"Ø{n}.5" for n in range(30)], 30, "read as categories"),
+        (["Graz", "Graz", "\uff27\uff52\uff41\uff5a", "New\xa0York", "New York"], 2, "as 'Graz'"),
+        ([f"{'EK'[n % 2]}{n}.5" for n in range(30)], 30, None),
+        ([f"{n}{seat}" for n in range(1, 11) for seat in "ABCDEF"], 60, "mixes numbers with other text"),
+        (["10s", "5h", "2d"], 3, None),
+        (["Market 2018", "Decade 2010"], 2, None),
         ([*range(30), *"ABC" * 3, *[""] * 300], 33, "mixes numbers with other text"),
     ],
     ids=str,
@@ -128,7 +157,8 @@ def test_the_order_of_dates_can_be_said(load, order, months):
 def test_what_stays_a_category(load, cells, levels, said):
     table = load(column(*cells, times=2))
     assert table.codes.max() == levels
-    assert said in " ".join(table.notes + table.warnings) if said else not table.notes
+    notes = " ".join(note for note in table.notes if note.startswith("Read"))
+    assert said in notes if said else not notes
 
 
 def test_categories_can_be_declared_one_by_one_or_all_at_once(load):
@@ -155,15 +185,54 @@ def test_text_in_a_frame_is_read_as_in_a_file(load):
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
-        ("x,y\n1,yes\n1,no\n1,NA\n", "--missing 'NA'"),
         (column(-999, 3, 5, 4, 4, times=4), "--missing=-999"),
         (column(1, 2, times=12, order_id=np.arange(24) // 2), "--group order_id"),
     ],
-    ids=range(3),
+    ids=range(2),
 )
 def test_doubtful_readings_stand_out(load, text, warning):
     [only] = load(text).warnings
     assert warning in only
+
+
+@pytest.mark.parametrize("as_arrays", [False, True])
+@pytest.mark.parametrize(
+    ("y", "mark"),
+    [
+        (["yes", "no", "NA"] * 10, "NA"),
+        ([0, 1, -999] * 10, -999),
+        ([*np.arange(29) / 4, -999], -999),
+        ([*np.arange(27) / 4, *[9999] * 3], 9999),
+    ],
+    ids=["class", "code", "once", "high"],
+)
+def test_a_mark_in_the_target_is_asked_about_and_either_answer_settles_it(load, y, mark, as_arrays):
+    frame = pd.DataFrame({"x": np.ones(30), "y": y})
+    source = Dataset(np.ones((30, 1)), frame["y"]) if as_arrays else frame
+    with pytest.raises(UsageError, match=f"target 'y' has '{mark}'.*--missing.'?{mark}.*--keep y"):
+        load(source)
+    assert load(source, missing=mark).rows == 30 - y.count(mark)
+    assert load(source, keep="y").rows == 30
+
+
+@pytest.mark.parametrize("y", [["+", "-", "0"], ["yes", "None"], ["none", "mild", "severe"], [-1, 0, 1], [60, 80, 99]])
+def test_an_ordinary_target_is_not_asked_about(load, y):
+    assert len(load(pd.DataFrame({"x": 1, "y": y * 10})).classes) == len(y)
+
+
+def test_one_message_has_every_question(load):
+    strays = [*map(str, range(29)), "V57"]
+    with pytest.raises(UsageError, match=r"3 questions are open.\n1. column 'a'.*\n2. column 'b'.*\n3. the target"):
+        load(pd.DataFrame({"a": strays, "b": strays, "x": 1, "y": ["yes", "no", "N/A"] * 10}))
+
+
+def test_a_number_and_its_numeral_are_one_class(load):
+    table = load(Dataset(np.ones((8, 1)), pd.Series(["0", 1, 0.0, "1"] * 2)))
+    assert (table.classes, list(table.y)) == (["0", "1"], [0, 1] * 4)
+
+
+def test_long_numerals_stay_apart_as_classes(load):
+    assert load(f"x,y\n1,{2**53}\n1,{2**53 + 1}\n").labels.tolist() == [2**53, 2**53 + 1]
 
 
 def test_rows_without_a_target_a_time_or_any_weight_are_left_out_and_counted(load):
