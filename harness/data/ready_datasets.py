@@ -14,6 +14,7 @@ from . import names
 from .files.sheets import Sheet
 from .options import ROW_ORDER, DataOptions
 from .own_tables import as_dataset
+from .own_targets import target_name, without_marks
 from .table import OwnDataset, matrix_names
 
 
@@ -30,6 +31,7 @@ def recast(dataset: Dataset, options: DataOptions) -> Dataset:
 
 def recast_matrix(dataset: Dataset, options: DataOptions) -> Dataset:
     """A column that is dropped, or that gives groups or times, becomes zeros. So the others keep their places."""
+    dataset = without_marks(dataset, options.missing)
     is_sparse = scipy.sparse.issparse(dataset.X)
     X: Any = scipy.sparse.csc_array(dataset.X, copy=True) if is_sparse else np.array(dataset.X)
     if X.ndim != 2:
@@ -44,7 +46,9 @@ def recast_matrix(dataset: Dataset, options: DataOptions) -> Dataset:
             X[:, at] = 0
         return values
 
-    changes: dict[str, Any] = {"kept": frozenset(columns[at] for at in names.find_all("keep", options.keep, columns))}
+    kept = {name for name in options.keep if name == target_name(dataset)}
+    kept |= {columns[at] for at in names.find_all("keep", sorted(set(options.keep) - kept), columns)}
+    changes: dict[str, Any] = {"kept": frozenset(kept)}
     if options.group is not None:
         changes["groups"] = taken(names.find("group", options.group, columns))
     if options.time == ROW_ORDER:

@@ -21,10 +21,12 @@ from ..wording import listing
 from .building import make_table
 from .files.formats import open_table
 from .files.sheets import Sheet
+from .forms import plain_dataset
 from .leaks.copies import with_copies_marked
 from .leaks.questions import about_leaks
 from .options import ABOUT_OWN_TABLES, DataOptions
 from .own_tables import as_dataset
+from .own_targets import with_target_checked
 from .ready_datasets import recast, recast_matrix, with_test
 from .table import OwnDataset, Table
 
@@ -33,7 +35,7 @@ type Source = str | Path | pd.DataFrame | Dataset | DatasetSpec
 type _Opened = tuple[str, str | None, Sheet | Dataset]  # with its name, and the text that names its source
 
 _ABOUT_COLUMNS = ABOUT_OWN_TABLES - {"positive", "test", "encoding", "shuffle"}
-_ABOUT_A_MATRIX = {"drop", "keep", "group", "time"}
+_ABOUT_A_MATRIX = {"drop", "keep", "group", "time", "missing"}
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ def load_all(
             for name, source, opened in _open(entry.source, options, registry, files):
                 with _naming(str(entry.source) if is_file(entry.source) else name):
                     dataset = _released(_dataset(opened, options, files))
+                    if is_own:
+                        dataset = with_target_checked(dataset, options)
                     table = _table(entry.name or name, dataset, options, seed, may_leak=is_own and is_scored)
                     del dataset  # It is as large as the table.
                 if options.test is not None:  # a run's folds are for its other datasets
@@ -159,7 +163,7 @@ def _open(source: Source, options: DataOptions, registry: Registry, files: ExitS
 
 def _open_own(source: Any, options: DataOptions, files: ExitStack) -> Sheet | Dataset:
     if isinstance(source, pd.DataFrame | Dataset):
-        return source if isinstance(source, Dataset) else Sheet.of_frame(source)
+        return plain_dataset(source) if isinstance(source, Dataset) else Sheet.of_frame(source)
     if not is_file(source):
         raise UsageError(f"there is no file {source}.")
     return open_table(Path(source), options, files)

@@ -69,7 +69,7 @@ def _parquet(file: IO[bytes]) -> Sheet:
     def read(position: int) -> pd.Series:
         return table.read([names[position]], use_pandas_metadata=False).column(0).to_pandas(date_as_object=False)
 
-    return Sheet(names, table.metadata.num_rows, read)
+    return Sheet(names, table.metadata.num_rows, read, has_types=True)
 
 
 def _workbook(file: IO[bytes], options: DataOptions, files: ExitStack) -> Sheet:

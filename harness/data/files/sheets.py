@@ -19,6 +19,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     categorical: frozenset[int] = frozenset()  # as the file itself declares
     default_target: str | None = None
+    has_types: bool = False  # so that a column of text is text by the user's choice
     has_decimal_points: bool = False  # by its format, whatever it holds
     has_semicolons: bool = False  # which go with decimal commas
     date_order: str | None = None
@@ -30,5 +31,8 @@ class Sheet:
         if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
             frame = frame.reset_index()
         return cls(
-            [str(name) for name in frame.columns], len(frame), lambda at: frame.iloc[:, at].reset_index(drop=True)
+            [str(name) for name in frame.columns],
+            len(frame),
+            lambda at: frame.iloc[:, at].reset_index(drop=True),
+            has_types=True,
         )
