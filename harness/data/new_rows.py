@@ -19,7 +19,8 @@ from .cells.levels import level_codes
 from .cells.typed import Typed
 from .cells.written_numbers import is_money
 from .files.formats import open_table
-from .files.sheets import Sheet
+from .files.libsvm import Numbering
+from .files.sheets import Sheet, is_frame
 from .forms import plain_column, plain_matrix
 from .names import plain_name
 from .options import DataOptions
@@ -37,11 +38,18 @@ class Schema:
     readings: Mapping[str, Reading]
     is_sparse: bool
     dtype: Any
+    numbering: Numbering
 
     @classmethod
     def of(cls, table: Table) -> Self:
         return cls(
-            table.columns, table.is_categorical, table.levels, table.readings, table.is_sparse, table.numbers.dtype
+            table.columns,
+            table.is_categorical,
+            table.levels,
+            table.readings,
+            table.is_sparse,
+            table.numbers.dtype,
+            Numbering.of_table(table),
         )
 
     def read(self, rows: Any, options: DataOptions) -> tuple[Any, Array]:
@@ -49,9 +57,9 @@ class Schema:
         with ExitStack() as files:
             if isinstance(rows, str | Path):
                 opened = open_table(Path(rows), options, files)
-                rows = opened if isinstance(opened, Sheet) else self._widened(opened.X)
+                rows = opened if isinstance(opened, Sheet) else self.numbering.aligned(opened)
             rows = plain_matrix(rows)
-            if isinstance(rows, Sheet | pd.DataFrame):
+            if isinstance(rows, Sheet) or is_frame(rows):
                 numbers, codes = self._from_sheet(rows if isinstance(rows, Sheet) else Sheet.of_frame(rows), options)
             else:
                 numbers, codes = self._from_matrix(rows, options)
@@ -59,10 +67,9 @@ class Schema:
             return scipy.sparse.csr_matrix(numbers, dtype=self.dtype), codes
         return np.array(numbers.toarray() if scipy.sparse.issparse(numbers) else numbers, self.dtype, order="C"), codes
 
-    def _widened(self, matrix: Any) -> Any:
-        """A LibSVM file is only as wide as its highest feature."""
-        matrix.resize(matrix.shape[0], len(self.columns))
-        return matrix
+    @property
+    def _was_a_matrix(self) -> bool:
+        return not self.readings and self.columns == matrix_names(len(self.columns), self.numbering.first)
 
     def _all_readings(self) -> list[Reading]:
         """A feature has none of its own if it came ready, in a Dataset."""
@@ -76,7 +83,7 @@ class Schema:
         readings = self._all_readings()
         names, shape = list(dict.fromkeys(reading.column for reading in readings)), np.shape(matrix)
         if len(shape) != 2 or not shape[0] or shape[1] != len(names):
-            if self.columns == matrix_names(len(self.columns)):
+            if self._was_a_matrix:
                 raise UsageError(f"Expected rows of {len(names):,} numbers, not the shape {shape}.")
             raise UsageError(
                 f"The model was fitted on named columns, so it needs a DataFrame, a file, or rows of {listing(names)} "
@@ -100,7 +107,7 @@ class Schema:
         habits = {at: reading for at, reading in zip(places, readings, strict=True) if reading.kind != "labels"}
         typed, questions = typed_columns(sheet, habits, (), options, habits)
         for at, column in typed.items():
-            if question := _change_of_meaning(column, habits[at], options, sheet):
+            if question := _change_of_meaning(column, habits[at], options):
                 questions[at] = question
         numbers, codes, levels = [], [], iter(self.levels)
         for at, reading, is_categorical in zip(places, readings, self.is_categorical, strict=True):
@@ -123,7 +130,7 @@ class Schema:
     def _named(self, sheet: Sheet) -> Sheet:
         """A matrix had no names to go by, so columns are taken by their numbers, or else in their order."""
         width = len(self.columns)
-        if len(sheet.names) != width or self.columns != matrix_names(width) or set(sheet.names) == set(self.columns):
+        if len(sheet.names) != width or not self._was_a_matrix or set(sheet.names) == set(self.columns):
             return sheet
         if set(sheet.names) == set(map(str, range(width))):
             return replace(sheet, names=[self.columns[int(name)] for name in sheet.names])
@@ -144,7 +151,7 @@ def _places(readings: list[Reading], sheet: Sheet, options: DataOptions) -> list
     return places
 
 
-def _change_of_meaning(column: Typed, reading: Reading, options: DataOptions, sheet: Sheet) -> str | None:
+def _change_of_meaning(column: Typed, reading: Reading, options: DataOptions) -> str | None:
     """Why the column's values can't be compared with those of training, if they can't."""
     present = column.values.dropna()
     if present.empty:
@@ -158,8 +165,7 @@ def _change_of_meaning(column: Typed, reading: Reading, options: DataOptions, sh
     if dates.has_zone(present) != reading.has_zone:
         then, now = ("with", "without") if reading.has_zone else ("without", "with")
         return change(f"dates {then} a time zone", f"dates {now} one")
-    is_order_said = options.dates or sheet.date_order
-    if reading.date_order and column.date_order not in (None, reading.date_order) and not is_order_said:
+    if reading.date_order and column.date_order not in (None, reading.date_order) and not options.dates:
         remedy = f"Mend them, or pass --dates {column.date_order} if that holds for all of them"
         return change(f"{reading.date_order} dates", f"some that can only be {column.date_order}", remedy)
     if not _is_same_unit(column.unit, reading.unit):

@@ -28,7 +28,7 @@ def typed_columns(
 
     def typed(at: int, cells: pd.Series, decimal: Decimal | None = None) -> Typed:
         habit = habits.get(at)
-        order = options.dates or sheet.date_order or (habit and habit.date_order)
+        order = options.dates or (habit and habit.date_order)
         column = Column(sheet.names[at], cells, sheet.place_of, habit.kind if habit else None)
         return column.typed(options.model_copy(update={"dates": order}), at in categorical, decimal)
 
