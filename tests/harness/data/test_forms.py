@@ -94,7 +94,7 @@ def make_frame(random, target):
 def another_form(random, frame, target, name):
     """Each column takes a type of its own, and the table is a DataFrame or a file."""
     forms = FORMS | {"y": TARGETS[target][1]}
-    changed = pd.DataFrame({name: pick(random, forms[name])(frame[name]) for name in frame})
+    changed = pd.DataFrame({column: pick(random, forms[column])(frame[column]) for column in frame})
     container = pick(random, ["frame", "frame", "csv", "parquet"])
     if container == "frame":
         return changed.set_axis(random.permutation(len(frame)))
@@ -106,6 +106,7 @@ def another_form(random, frame, target, name):
 
 
 def assert_same_table(table, expected):
+    assert not table.is_sparse or table.numbers.data.all()
     numbers = table.numbers.toarray() if table.is_sparse else table.numbers
     np.testing.assert_array_equal(numbers, expected.numbers)
     np.testing.assert_array_equal(table.codes, expected.codes)
