@@ -24,6 +24,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     categorical: frozenset[int] = frozenset()  # as the file itself declares
     default_target: str | None = None
+    has_types: bool = False  # so that a column of text is text by the user's choice
     weights: Array | None = None  # of its rows, as the file itself gives them
     has_decimal_points: bool = False  # by its format, whatever it holds
     has_semicolons: bool = False  # which go with decimal commas
@@ -39,7 +40,10 @@ class Sheet:
         if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
             frame = frame.reset_index()
         return cls(
-            [str(name) for name in frame.columns], len(frame), lambda at: frame.iloc[:, at].reset_index(drop=True)
+            [str(name) for name in frame.columns],
+            len(frame),
+            lambda at: frame.iloc[:, at].reset_index(drop=True),
+            has_types=True,
         )
 
     @classmethod
@@ -59,7 +63,7 @@ class Sheet:
                 return values.astype("category")
             return values
 
-        return cls([names[at] for at in places], rows, read_series)
+        return cls([names[at] for at in places], rows, read_series, has_types=True)
 
     def as_frame(self) -> pd.DataFrame:
         return pd.DataFrame(dict(enumerate(map(self.read, range(len(self.names)))))).set_axis(self.names, axis=1)
