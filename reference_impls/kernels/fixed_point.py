@@ -18,7 +18,10 @@ BLOCK_ROWS = 16384
 # Columns of `Workspace.block_sums`.
 GRADIENT, HESSIAN, LEARNING_ROWS, LARGEST_HESSIAN = range(4)
 
-_MAX_COUNT = 2.0**16
+# The count's bits come out of the hessian's. With this many rows, a row of the mean hessian still keeps eight.
+_MAX_EXACT_ROWS = 2.0**21
+# A longer table keeps its precision, and its counts wrap round at this.
+_SHORT_COUNT = 2.0**16
 
 
 @inlined
@@ -30,13 +33,16 @@ def step_for(total: float) -> float:
 def choose_steps(state: Record, counting: bool) -> None:
     """To count, hessians get a coarser step, and each row adds one fine `row_step` below it."""
     state.gradient_step, fine = step_for(state.gradient), step_for(state.hessian)
+    span = np.exp2(np.ceil(np.log2(state.rows + 1.0)))
+    if span > _MAX_EXACT_ROWS:
+        span = _SHORT_COUNT
     state.row_step = fine if counting else 0.0
-    state.hessian_step = fine * min(np.exp2(np.ceil(np.log2(state.rows + 1.0))), _MAX_COUNT) if counting else fine
+    state.hessian_step = fine * span if counting else fine
 
 
 @inlined
 def count_rows(hessian: float, state: Record) -> float:
-    """How many rows a hessian sum holds: exactly up to 65,535, and a lower bound beyond."""
+    """How many rows a hessian sum holds: exactly, or a lower bound where the count has wrapped round."""
     steps = hessian * (1 / state.hessian_step)  # exact, and a loop divides only once
     counted = (steps - np.floor(steps)) * (state.hessian_step / state.row_step)
     return float(max(counted, np.ceil(hessian / (state.largest_hessian + state.hessian_step))))
@@ -79,11 +85,17 @@ def rounded(value: float, step: float) -> float:
     return (value + shift) - shift
 
 
+@inlined
+def rounded_hessian(value: float, step: float) -> float:
+    """A row that has curvature keeps some, or a leaf of many such rows would take far too long a step."""
+    return max(rounded(value, step), step * (value > 0))
+
+
 @routine
 def round_to_steps(gradients: Array, gradient_step: float, hessian_step: float) -> None:
     for row in range(len(gradients) // 2):
         gradients[U(2 * row)] = rounded(gradients[U(2 * row)], gradient_step)
-        gradients[U(2 * row + 1)] = rounded(gradients[U(2 * row + 1)], hessian_step)
+        gradients[U(2 * row + 1)] = rounded_hessian(gradients[U(2 * row + 1)], hessian_step)
 
 
 @kernel
