@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self, cast
 
 import numpy as np
 import scipy.sparse
@@ -13,6 +13,7 @@ from .kernels.compiler import Array
 from .kernels.layout import UNLIMITED
 from .tables import Categories, Matrix
 from .threads import Team
+from .unseen_values import rows_with_unseen_values
 
 # Quantiles come from a sample of this many rows, or of this many rows for each bin if that is more.
 SAMPLE_ROWS = 200_000
@@ -51,6 +52,26 @@ class Column:
 
 
 @dataclass(frozen=True)
+class _Tally:
+    """A feature's distinct values in rising order, any NaN last, and the weight of each."""
+
+    values: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, values: Array, weights: Array) -> Self:
+        """`values` are sorted."""
+        is_new = (values[1:] != values[:-1]) & ~np.isnan(values[:-1])
+        starts = np.append(0, np.flatnonzero(is_new) + 1)
+        return cls(values[starts], np.add.reduceat(weights, starts))
+
+    def with_more(self, values: Array, weights: Array) -> Self:
+        values = np.append(self.values, values)
+        order = np.argsort(values)
+        return self.of(values[order], np.append(self.weights, weights)[order])
+
+
+@dataclass(frozen=True)
 class Cutter:
     """A feature with no more values than `max_bins` gets a bin for each, whatever the strategy."""
 
@@ -64,17 +85,27 @@ class Cutter:
     def over_sample[Result](
         self, function: Callable[[Array, Array], Result], matrix: Matrix, weights: Array | None, team: Team
     ) -> list[Result]:
-        """Apply `function` to each feature's sorted values and their weights."""
+        """Apply `function` to each feature's sorted values and their weights.
+
+        A feature that has bins to spare also gets the values that the sample missed.
+        """
         sample = self.sample_rows(matrix, weights)
-        weights = None if weights is None else weights[sample]
-        total = matrix.shape[0] if weights is None else weights.sum(dtype=np.float64)
-        return over_columns(
-            lambda column: function(column.values, column.weigh(weights, total)),
-            matrix,
-            sample,
-            weights is not None,
-            team,
-        )
+        sampled_weights = None if weights is None else weights[sample]
+        total = matrix.shape[0] if sampled_weights is None else sampled_weights.sum(dtype=np.float64)
+        rows = matrix.shape[0] if weights is None else np.count_nonzero(weights)
+        is_partial = not isinstance(sample, slice) and len(sample) < rows
+
+        def apply_or_tally(column: Column) -> Result | _Tally:
+            own_weights = column.weigh(sampled_weights, total)
+            if is_partial and column.distinct_values < self.max_bins:
+                return _Tally.of(column.values, own_weights)
+            return function(column.values, own_weights)
+
+        results = over_columns(apply_or_tally, matrix, sample, weights is not None, team)
+        tallies = {position: own for position, own in enumerate(results) if isinstance(own, _Tally)}
+        for position, tally in _completed(tallies, matrix, weights, team):
+            results[position] = function(tally.values, tally.weights)
+        return cast(list[Result], results)
 
     def sample_rows(self, matrix: Matrix, weights: Array | None) -> Array | slice:
         # A sample would miss a sparse table's rare features, and its stored values are few anyway.
@@ -105,6 +136,19 @@ class Cutter:
             cuts = np.unique(np.linspace(finite[0], finite[-1], max_bins + 1)[1:-1])
             count = len(cuts)
         return FeatureCuts(cuts[:count], float(values[0]), commonest, share * present_share)
+
+
+def _completed(
+    tallies: dict[int, _Tally], matrix: Array, weights: Array | None, team: Team
+) -> Iterator[tuple[int, _Tally]]:
+    """Each feature's tally of a sample, with the values that only other rows have."""
+    if not tallies:
+        return
+    unseen = rows_with_unseen_values(matrix, list(tallies), [tally.values for tally in tallies.values()], team)
+    for (position, tally), rows in zip(tallies.items(), unseen, strict=True):
+        own_weights = np.ones(len(rows)) if weights is None else weights[rows]
+        counts = own_weights > 0
+        yield position, tally.with_more(matrix[rows[counts], position], own_weights[counts])
 
 
 def just_below(cuts: Array) -> Array:

@@ -12,6 +12,7 @@ from .kernels import board
 from .lightgbm import LightGBMRegressor
 from .quinlan import C45Classifier
 from .threads import Team
+from .unseen_values import rows_with_unseen_values
 from .xgboost import XGBoostClassifier, XGBoostRegressor
 
 
@@ -25,6 +26,7 @@ def compile_kernels() -> None:
     labels = np.arange(12) % 3
     for dtype in (np.float32, np.float64):
         dense = labels.reshape(-1, 1).astype(dtype)
+        rows_with_unseen_values(dense, [0], [dense[0]], Team(1))
         for X in (dense, scipy.sparse.csr_array(dense)):
             XGBoostRegressor(n_estimators=1, n_jobs=1).fit(X, labels).predict(X)
     for y in (labels, labels > 0):

@@ -85,6 +85,34 @@ def search(values: Array, cuts: Array, missing_bin: int, bins: Array) -> None:
 
 
 @kernel
+def find_unseen(
+    table: DenseValues, rows: int, sources: Array, seen: tuple[Array, Array], buffers: tuple[Array, Array], out: Array
+) -> int:
+    """List the cells of the columns `sources` whose values are neither missing nor seen. Returns their number.
+
+    `seen` has each column's values, padded with NaN to a power of two, and where each column's begin.
+    Each row of `out` gets a row of the table and a position in `sources`.
+    """
+    seen_values, seen_starts = seen
+    count = 0
+    for start in range(0, rows, TILE_ROWS):
+        size = min(TILE_ROWS, rows - start)
+        values, places = buffers[0][:size], buffers[1]
+        for index in range(len(sources)):
+            origin = start * table.row_stride + sources[index] * table.column_stride
+            for i in range(size):
+                values[i] = table.flat[U(origin + i * table.row_stride)]
+            own = seen_values[seen_starts[index] : seen_starts[index + 1]]
+            search(values, own[1:], 0, places)
+            for i in range(size):
+                if own[places[i]] != values[i] and not np.isnan(values[i]):
+                    out[count, 0] = start + i
+                    out[count, 1] = index
+                    count += 1
+    return count
+
+
+@kernel
 def bin_dense(
     table: DenseValues,
     rows: int,
