@@ -7,7 +7,7 @@ import numpy as np
 
 from .binning import BinnedTable
 from .folds import Condition, Fold
-from .growers import OVERFLOW, select_features
+from .growers import HISTOGRAM_BYTES, OVERFLOW, select_features
 from .kernels.compiler import Array, address_of
 from .kernels.layout import LISTED, NO_WEIGHTS, STATISTIC_CELLS
 from .kernels.search import TILE_COLUMNS
@@ -22,6 +22,8 @@ _MIN_WORK_PER_THREAD = 20_000  # additions and cells, at the root
 _MIN_ADDITIONS_PER_CELL = 64
 # The sums of this many thresholds fit the second-level cache many times over.
 _TILE_PLACES = 2048
+# Kept sums may take about as much memory as the scores and gradients of four permutations do.
+_KEPT_BYTES_PER_GRADIENT = 64
 
 type Tile = tuple[int, int, int, int, int, int, int]  # see TILE
 
@@ -120,7 +122,8 @@ class TableScorer:
         places = int(table.features["bins"].sum()) + (STATISTIC_CELLS - 1) * spare + features
         self._threads, shards = _threads_and_shards(fold, spare, self._team.size)
         histograms = (shards, max(slots // 2, 1), views, 2 * cells) if shards > 1 else (1, 1, 1, 2 * cells)
-        refuse_too_large(8 * (math.prod(histograms) + slots * views * 2 * places))
+        lefts = (slots, views, 2, min(places, _places_to_keep(fold, slots, views, shards)))
+        refuse_too_large(8 * (math.prod(histograms) + math.prod(lefts)))
 
         runs = (np.zeros(shape, np.int64) for shape in ((shards, slots), (shards, slots), slots))
         by_row = (np.empty(rows, dtype) for dtype in (np.uint32, np.uint32, np.uint8))
@@ -135,7 +138,8 @@ class TableScorer:
             evidence=evidence,
             leaves=Leaves(fold.leaf_of_rows, *by_row, *runs),
             histograms=np.zeros(histograms),
-            lefts=np.zeros((slots, views, 2, places)),
+            lefts=np.zeros(lefts),
+            passing_lefts=np.empty((2, 2, places)),
             totals=np.empty((3, places)),
             best=np.empty((features, 2)),
             board=self._team.board,
@@ -151,6 +155,21 @@ def _threads_and_shards(fold: Fold, statistics: int, most: int) -> tuple[int, in
     threads = max(min(outputs * (additions + 8 * bins) // _MIN_WORK_PER_THREAD, most), 1)
     is_long = additions >= _MIN_ADDITIONS_PER_CELL * threads * bins * len(fold.models)
     return threads, threads if is_long or LISTED in features["kind"] else 1
+
+
+def _places_to_keep(fold: Fold, slots: int, views: int, shards: int) -> int:
+    """How many thresholds keep their sums from level to level. The table's come first, then the statistics'.
+
+    Each class adds both statistics and sums to each, so keeping them all would take the square of the classes.
+    """
+    data, features = fold.table.data, fold.table.features
+    budget = max(HISTOGRAM_BYTES, _KEPT_BYTES_PER_GRADIENT * len(fold.y) * views)
+    places = budget // (16 * slots * views)
+    table_places = int(features["bins"].sum()) + len(features)
+    # Shards build only the smaller children. With fewer additions than sums, subtraction saves little.
+    if shards > 1 or data.by_row.size + len(data.listed_cells) > slots * table_places:
+        places += table_places
+    return places
 
 
 def _evidence(fold: Fold, rules: SearchRules) -> Evidence:

@@ -149,19 +149,30 @@ class SymmetricFitter:
 
     def _fit_leaves(self, fold: Fold, model: Model, loss: Loss, depth: int) -> tuple[Array, Array]:
         """Newton steps with the whole hessian. Adds the shrunk values to the model; returns its first sums too."""
-        settings, outputs = self._settings, len(model.scores)
-        penalty, taken = self._penalty * (np.eye(outputs) if outputs > 1 else 1), np.zeros((2**depth, outputs))
-        first_sums = sums = fold.leaf_sums(model, depth)
-        for steps_left in reversed(range(settings.leaf_steps)):
-            hessians, gradients = sums[..., :-1] + penalty, sums[..., -1:]
-            step = -(np.linalg.solve(hessians, gradients) if outputs > 1 else gradients / hessians)[..., 0]
-            if steps_left:
-                fold.add(model, step)
-                fold.differentiate(model, loss)
-                taken, sums = taken + step, fold.leaf_sums(model, depth)
-        values = settings.learning_rate * (taken + step)
+        first_sums, step = self._newton_step(fold.leaf_sums(model, depth))
+        taken = np.zeros_like(step)
+        for _ in range(self._settings.leaf_steps - 1):
+            fold.add(model, step)
+            fold.differentiate(model, loss)
+            taken += step
+            step = self._newton_step(fold.leaf_sums(model, depth))[1]
+        values = self._settings.learning_rate * (taken + step)
         fold.add(model, values - taken)
         return first_sums, values
+
+    def _newton_step(self, sums: Array) -> tuple[Array, Array]:
+        """Each leaf's gradient and hessian for each output, and its step.
+
+        The whole hessians grow with the square of the classes, so they are neither copied nor kept.
+        """
+        hessians, gradients = sums[..., :-1], sums[..., -1:]
+        diagonals = np.einsum("lkk->lk", hessians)
+        pairs = np.empty((*diagonals.shape, 2))
+        pairs[..., 0] = gradients[..., 0]
+        pairs[..., 1] = diagonals
+        diagonals += self._penalty
+        steps = np.linalg.solve(hessians, gradients) if diagonals.shape[1] > 1 else gradients / hessians
+        return pairs, -steps[..., 0]
 
     def _as_tree(self, conditions: list[Condition], sums: Array, values: Array) -> Tree:
         splits, sets = np.zeros(len(conditions), FITTED_NODE), [np.empty(0, np.uint8)]

@@ -60,7 +60,8 @@ class Search(NamedTuple):
     evidence: Evidence
     leaves: Leaves
     histograms: Array  # by shard, new slot and view
-    lefts: Array  # by slot and view: gradients, and weights
+    lefts: Array  # by slot and view: gradients, and weights; only for the places whose sums are kept
+    passing_lefts: Array  # the same for every place, but only for one leaf's body and tail
     totals: Array  # over the leaves: products, squares, and the weight on the right
     best: Array  # each feature's best score, and that split's last left bin
     board: Array

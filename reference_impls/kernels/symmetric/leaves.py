@@ -65,18 +65,19 @@ def add_values(leaves: Array, start: int, stop: int, values: Array, scores: Arra
 
 @kernel
 def write_tree(splits: Array, sums: Array, values: Array, reg_lambda: float, out: tuple[Array, Array, Array]) -> None:
-    """An ordinary tree, whose nodes repeat their level's split. `out` is nodes, values, and zeros for their sums."""
+    """An ordinary tree, whose nodes repeat their level's split. `out` is nodes, values, and zeros for their sums.
+
+    `sums` has a gradient and a hessian for each leaf and output.
+    """
     (nodes, node_values, totals), depth, outputs = out, len(splits), values.shape[1]
     for leaf in range(len(values)):
         at = 0
         for level in range(depth):
             at = 2 * at + 1 + ((leaf >> level) & 1)
         for k in range(outputs):
-            node_values[at, k], totals[at, k, 0], totals[at, k, 1] = (
-                values[leaf, k],
-                sums[leaf, k, -1],
-                sums[leaf, k, k],
-            )
+            node_values[at, k] = values[leaf, k]
+            totals[at, k, 0] = sums[leaf, k, 0]
+            totals[at, k, 1] = sums[leaf, k, 1]
     for level in range(depth, -1, -1):
         for at in range((1 << level) - 1, (2 << level) - 1):
             node, gain, cover = nodes[at], 0.0, 0.0

@@ -3,6 +3,8 @@
 A leaf keeps the sums left of each threshold. Only the smaller child of a split gets a histogram, and the larger
 inherits its parent's sums less those. With several shards, each builds the table's histograms for its own rows.
 Otherwise, and for target statistics, one task builds and scores a tile while that is in the cache.
+
+Tiles beyond the memory for kept sums get a histogram for every leaf, which is scored at once and then overwritten.
 """
 
 from .. import board, histogram, partition
@@ -75,7 +77,7 @@ def _build_shard(work: Search, shard: int, depth: int) -> None:
 
 
 @inlined
-def _fill_lefts(work: Search, index: int, leaf: int, half: int, view: int) -> None:
+def _fill_lefts(work: Search, index: int, leaf: int, half: int, view: int, lefts: Array) -> None:
     tile, shards, cells = work.tiles[index], len(work.leaves.starts), work.histograms[0, 0, 0]
     features = work.features[tile.first_feature : tile.last_feature]
     if index >= work.table_tiles:
@@ -89,7 +91,7 @@ def _fill_lefts(work: Search, index: int, leaf: int, half: int, view: int) -> No
         cells = work.histograms[0, leaf & ~half, view]
         for shard in range(1, shards):
             histogram.combine(features, cells, 1.0, work.histograms[shard, leaf & ~half, view])
-    lefts, place, whole = work.lefts[work.leaves.slots[leaf], view], tile.first_place + 1, (0.0, 0.0)
+    place, whole = tile.first_place + 1, (0.0, 0.0)
     for feature in features:
         whole = accumulate(cells, feature.first_cell, feature.bins, lefts, place)
         place += feature.bins
@@ -111,18 +113,15 @@ def _judge_leaf(body: Array, tail: Array, start: int, stop: int, reg_lambda: flo
 
 
 @inlined
-def _score(work: Search, index: int, depth: int) -> None:
+def _judge_by_subtraction(work: Search, index: int, depth: int) -> None:
     tile, slots, totals, evidence = work.tiles[index], work.leaves.slots, work.totals, work.evidence
     start, stop, half = tile.first_place, tile.last_place, (1 << depth) >> 1 if depth > tile.since else 0
-    for part in range(len(totals)):
-        for place in range(start, stop):
-            totals[part, U(place)] = 0.0
     for leaf in range(1 << depth):
         if slots[leaf] < half:
             continue
         own, sibling = work.lefts[slots[leaf]], work.lefts[slots[leaf ^ half]]
         for view in range(len(evidence.views)):
-            _fill_lefts(work, index, leaf, half, view)
+            _fill_lefts(work, index, leaf, half, view, own[view])
             for part in range(2 if half else 0):
                 for place in range(start, stop):
                     sibling[view, part, U(place)] -= own[view, part, U(place)]
@@ -131,7 +130,33 @@ def _score(work: Search, index: int, depth: int) -> None:
             for pair in range(len(evidence.pairs)):
                 body, tail = lefts[evidence.pairs[pair, 0]], lefts[evidence.pairs[pair, 1]]
                 _judge_leaf(body, tail, start, stop, evidence.reg_lambda, totals)
-    place = start + 1
+
+
+@routine
+def _judge_in_passing(work: Search, index: int, depth: int) -> None:
+    tile, evidence, lefts = work.tiles[index], work.evidence, work.passing_lefts
+    for leaf in range(1 << depth):
+        for pair in range(len(evidence.pairs)):
+            body = evidence.pairs[pair, 0]
+            tail = evidence.pairs[pair, 1]
+            for view in range(body, tail + 1):
+                _fill_lefts(work, index, leaf, 0, view, lefts[view - body])
+            _judge_leaf(
+                lefts[0], lefts[tail - body], tile.first_place, tile.last_place, evidence.reg_lambda, work.totals
+            )
+
+
+@inlined
+def _score(work: Search, index: int, depth: int) -> None:
+    tile, totals, evidence = work.tiles[index], work.totals, work.evidence
+    for part in range(len(totals)):
+        for place in range(tile.first_place, tile.last_place):
+            totals[part, U(place)] = 0.0
+    if tile.last_place <= work.lefts.shape[-1]:
+        _judge_by_subtraction(work, index, depth)
+    else:
+        _judge_in_passing(work, index, depth)
+    place = tile.first_place + 1
     for position in range(tile.first_feature, tile.last_feature):
         bins = work.features[position].bins
         thresholds = bins - 1 + (totals[2, place + bins - 1] > 0)  # the last needs missing values
