@@ -15,9 +15,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from . import drawing, saving
+from .forms import check_names, column_names, plain_table, plain_targets
 from .kernels.compiler import Array
 from .parameters import constraints_of
-from .tables import Categories, Examples, Matrix, in_memory
+from .tables import Categories, Examples, Matrix
 from .trees import Ensemble
 
 
@@ -99,7 +100,7 @@ class Model(BaseEstimator, ABC):
         return self._learn_table(X, y, sample_weight)
 
     def _learn_table(self, X: Any, y: Any, sample_weight: Any = None) -> Examples:
-        self.categories_ = Categories.learn(X := in_memory(X))
+        self.categories_ = Categories.learn(X := plain_table(X))
         return self._examples(self._matrix(X, training=True), y, sample_weight, training=True)
 
     def _examples(self, matrix: Matrix, y: Any, sample_weight: Any = None, *, training: bool) -> Examples:
@@ -107,26 +108,41 @@ class Model(BaseEstimator, ABC):
         check_consistent_length(matrix, y)
         weights = None
         if sample_weight is not None:
-            weights = np.array(
-                _check_sample_weight(sample_weight, y, dtype=self._weight_type, ensure_non_negative=True)
-            )
+            weights = _check_sample_weight(plain_table(sample_weight), y, dtype=np.float64, ensure_non_negative=True)
+            if training:
+                weights = self._scaled_weights(weights)
+            weights = np.array(_check_sample_weight(weights, y, dtype=self._weight_type))
         return Examples(matrix, self._targets(y, training), weights)
+
+    def _scaled_weights(self, weights: Array) -> Array:
+        """Most models care only for the weights' ratios."""
+        return weights
 
     @staticmethod
     def _checked_targets(y: Any) -> Array:
-        return np.asarray(column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True))
+        y = check_array(plain_targets(y), ensure_2d=False, dtype=None, input_name="y")
+        return np.asarray(column_or_1d(y, warn=True))
 
     def _matrix(self, X: Any, training: bool, like: Matrix | None = None) -> Matrix:
         # A DataFrame's names are checked first, since they explain a misplaced column best.
-        named = hasattr(X := in_memory(X), "columns")
+        named = hasattr(X := plain_table(X), "columns")
         if named and (training or not self._has_the_same_names(X)):
-            validate_data(self, X, reset=training, skip_check_array=True)
+            self._validate_names(X, training)
         matrix = self.categories_.encode(X)
         if not named and (training or matrix.shape[1] != self.n_features_in_ or hasattr(self, "feature_names_in_")):
             validate_data(self, matrix, reset=training, skip_check_array=True)
         if like is not None and scipy.sparse.issparse(like) != scipy.sparse.issparse(matrix):
             return scipy.sparse.csr_array(matrix) if scipy.sparse.issparse(like) else matrix.toarray()
         return matrix
+
+    def _validate_names(self, frame: Any, training: bool) -> None:
+        """scikit-learn's `feature_names_in_` is only for text. Other names, such as years, go in `column_names_`."""
+        validate_data(self, frame, reset=training, skip_check_array=True)
+        names = vars(self).get("feature_names_in_", vars(self).get("column_names_"))
+        if names is not None:
+            check_names(list(names), column_names(frame))
+        elif training:
+            self.column_names_ = column_names(frame)
 
     def _has_the_same_names(self, frame: Any) -> bool:
         """scikit-learn's check takes longer than predicting a row, so it is kept for explaining a difference."""

@@ -12,9 +12,10 @@ from . import devices
 from .base import Classifier, Model, Regressor, estimator, generator
 from .boosting import Recipe, Schedule, boost
 from .category_encoders import CategoryEncoder, StatisticsEncoder, WithEncodedCategories
-from .gains import SplitGain, compile_gain
+from .gains import ALWAYS_NAN, SplitGain, compile_gain, compile_probe
 from .kernels.compiler import Array
 from .kernels.layout import Rules
+from .learners import TreePerOutput
 from .losses import Loss, SquaredError, cross_entropy
 from .objectives import Derivatives, Objective, OwnLoss
 from .parameters import limit
@@ -22,6 +23,7 @@ from .sampling import OwnSampler, RowSampler, SamplingFunction, UniformRows
 from .tables import Examples
 from .threads import Team, count_threads
 from .tree_learners import TreeLearner
+from .weights import weight_of_one_row
 
 _SMALLEST_SPAN = 1e-30
 
@@ -69,6 +71,9 @@ class Booster(Model):
         objective = self.objective if isinstance(self.objective, Objective) else Objective(self.objective)
         return OwnLoss(objective, self._choose_loss())
 
+    def _scaled_weights(self, weights: Array) -> Array:
+        return weights / weight_of_one_row(weights.sum(), np.count_nonzero(weights))
+
     def _varied(self, recipe: Recipe) -> Recipe:
         if (sampler := self.row_sampler) is not None:
             if isinstance(sampler, type):
@@ -115,11 +120,12 @@ class Booster(Model):
 
     def _raw_scores(self, X: Any) -> Array:
         """Both devices give the same scores, so a model from a GPU predicts on a machine without one."""
-        if not (self._is_for_card and devices.has_card()) or scipy.sparse.issparse(X) or self._trees().lookups:
-            return super()._raw_scores(X)
+        trees, matrix = self._trees(), self._matrix(X, training=False)
+        if not (self._is_for_card and devices.has_card()) or scipy.sparse.issparse(matrix) or trees.lookups:
+            return trees.raw_scores(matrix, self.n_jobs)
         from .cuda.prediction import raw_scores
 
-        return raw_scores(self._trees(), self._matrix(X, training=False))
+        return raw_scores(trees, matrix)
 
     def _fit_on_cluster(self, training: tuple[Any, ...], validation: tuple[Any, ...] | None, on_round: object) -> None:
         if on_round:
@@ -147,7 +153,24 @@ class Booster(Model):
         schedule = Schedule(self.n_estimators, self.early_stopping_rounds, self.colsample, random, on_round)
         with Team(count_threads(self.n_jobs)) as team:
             boosted = boost(self._varied(recipe), schedule, training, held_out, self.categories_, team)
+            if not boosted.ensemble.depths.any():
+                self._check_gain(recipe, training, team)
         self.ensemble_, self.validation_losses_ = boosted.ensemble, boosted.validation_losses
+
+    def _check_gain(self, recipe: Recipe, training: Examples, team: Team) -> None:
+        """For a model without a split. A gain may find none worth making, but one that is always NaN is a mistake."""
+        if self.split_gain is None:
+            return
+        assert isinstance(recipe.learner, TreePerOutput)
+        rules = recipe.learner.rules._replace(max_depth=1, min_split_gain=0, own_gain=compile_probe(self.split_gain))
+        probing = self._varied(replace(recipe, learner=replace(recipe.learner, rules=rules)))
+        schedule = Schedule(1, None, 1.0, generator(self.random_state))
+        stumps = boost(probing, schedule, training, None, self.categories_, team).ensemble
+        if stumps.nodes["gain"].max() == ALWAYS_NAN:
+            raise ValueError(
+                "The split_gain is NaN for every split, so no tree could grow. Look for 0 / 0, or for a root or a "
+                "logarithm of a gradient, which may be negative."
+            )
 
     @property
     def n_estimators_(self) -> int:

@@ -79,6 +79,8 @@ def boost(
         if this_round - best_round == schedule.patience:
             break
 
+    if rows.sampled_nothing():
+        raise ValueError("No round's sample held a row to learn from. Raise subsample, or mend the row_sampler.")
     if schedule.patience is not None:
         del rounds[best_round + 1 :]
     trees = [tree for own in rounds for tree in own]

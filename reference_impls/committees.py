@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter, validate_data
 from .bagging import Bag, Bags
 from .base import Model, Regressor, ShareClassifier, estimator, generator
 from .cart import CARTClassifier, CARTRegressor, MadeOfCART, with_class_weights
+from .forms import plain_table
 from .kernels.compiler import Array
 from .tables import Examples
 from .threads import Team, count_threads
@@ -143,8 +144,11 @@ class _Bagging(Bagged):
         return default() if self.estimator is None else self.estimator
 
     def _as_given(self, X: Any, training: bool) -> Any:
-        checks = {"accept_sparse": "csr", "ensure_all_finite": False}
-        return validate_data(self, X, reset=training, skip_check_array=hasattr(X, "columns"), **checks)
+        X = plain_table(X)
+        if not hasattr(X, "columns"):
+            return validate_data(self, X, reset=training, accept_sparse="csr", ensure_all_finite=False)
+        self._validate_names(X, training)
+        return X
 
     def _ask(self, member: _Member, X: Any, rows: Array | None) -> Array:
         model, X = member.model, _part(X, rows, member.features)

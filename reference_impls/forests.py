@@ -15,6 +15,7 @@ from sklearn.utils.validation import _check_feature_names_in
 from .base import Regressor, ShareClassifier, estimator, generator
 from .cart import ClassCriterion, MadeOfCART, MaxFeatures, NumberCriterion
 from .committees import Bagged, Voting
+from .forms import plain_table
 from .kernels.compiler import Array
 from .kernels.layout import NONE
 from .tables import Categories
@@ -83,6 +84,7 @@ class RandomTreesEmbedding(TransformerMixin, MadeOfCART):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._start_fit(y=())
+        X = plain_table(X)
         self.categories_, random = Categories.learn(X), generator(self.random_state)
         matrix = self._matrix(X, training=True)
         # With noise for a target, no node is pure while it has two rows.

@@ -1,5 +1,6 @@
 """A split gain of the user's own. It is compiled into a scan of its own, which the engine calls by its address."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,9 @@ type SplitGain = Callable[[Sums, Sums, Sums, float], float]  # of left, right, p
 
 # By content, so that a worker finds the function that was compiled before it was forked. The scans must stay alive.
 _SCANS: dict[tuple[Any, bytes], tuple[Any, int]] = {}
+
+# What a probe makes of a gain. The best split's is the first only if no split has a number.
+ALWAYS_NAN, _A_NUMBER = 1.0, 2.0
 
 
 def compile_gain(gain: SplitGain) -> int:
@@ -38,6 +42,16 @@ def compile_gain(gain: SplitGain) -> int:
             )
         _SCANS[key] = scan, address
     return _SCANS[key][1]
+
+
+def compile_probe(gain: SplitGain) -> int:
+    """Like `compile_gain`, for a scan that tells only whether the gain is NaN."""
+    compiled = inlined(getattr(gain, "py_func", gain))
+
+    def probe(left: Sums, right: Sums, parent: Sums, reg_lambda: float) -> float:
+        return ALWAYS_NAN if math.isnan(compiled(left, right, parent, reg_lambda)) else _A_NUMBER
+
+    return compile_gain(probe)
 
 
 def _scan_with(gain: SplitGain) -> Any:

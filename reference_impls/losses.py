@@ -174,9 +174,9 @@ def _quantile(values: Array, level: float, weights: Array | None) -> float:
 
 
 def _medians(values: Array, weights: Array, groups: Array, count: int) -> Array:
-    """Each group's lower weighted median; an arbitrary value for a group without weight."""
+    """Each group's lower weighted median; 0 for a group without weight."""
     order = np.argsort(values)
     order = order[np.argsort(groups[order].astype(np.min_scalar_type(count)), kind="stable")]
     totals = np.bincount(groups, weights, count)
     halfway = np.searchsorted(np.cumsum(weights[order]), np.cumsum(totals) - totals / 2)
-    return np.asarray(values[order[halfway.clip(max=len(values) - 1)]])
+    return np.where(totals > 0, values[order[halfway.clip(max=len(values) - 1)]], 0.0)

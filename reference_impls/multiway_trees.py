@@ -15,6 +15,8 @@ from .trees import Tree
 
 # A row's fractions are followed down to this share of it, which bounds their number.
 _SMALLEST_FRACTION = 1e-3
+# Two whole rows, whose weights may have been rounded.
+_FEWEST_ROWS_TO_SPLIT = 2 - 1e-6
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ def grow(source: SortedTable, weights: Array | None, c45: bool, least: float, ma
         choose_tests(table, level, judge, scratch)
         if not nodes:
             root_merits = judge.merits
+        _make_leaves_of_fragments(level, weights)
         branches, count = _branch_out(table, level, c45, weights), count + len(level.tests)
         own = np.zeros(len(level.tests), FITTED_NODE)
         own["branches"] = np.bincount(branches.parents, minlength=len(own))
@@ -54,6 +57,14 @@ def _level(owners: Array, rows: Array, weights: Array, classes: int) -> Level:
     starts, bins = np.append(0, np.cumsum(sizes)), np.empty(len(rows), np.uint32)
     tests, shares = np.empty(len(sizes), TEST), np.empty((len(sizes), classes))
     return Level(starts, rows[order].astype(np.uint32), weights[order], bins, tests, shares)
+
+
+def _make_leaves_of_fragments(level: Level, whole_weights: Array) -> None:
+    """A fraction of a heavy row counts as many cases. Split on and on, those would give more nodes than rows."""
+    rows = np.add.reduceat(level.weights / whole_weights[level.rows], level.starts[:-1])
+    is_fragment = rows < _FEWEST_ROWS_TO_SPLIT
+    level.tests["feature"][is_fragment] = NONE
+    level.tests["gain"][is_fragment] = 0
 
 
 def _branch_out(table: Table, level: Level, fractional: bool, whole_weights: Array) -> _Branches:

@@ -13,11 +13,13 @@ import numpy as np
 from . import multiway_trees, pruning
 from .base import ShareClassifier, estimator
 from .cuts import Cutter
+from .kernels.compiler import Array
 from .parameters import limit
 from .sorted_tables import sort_table
 from .tables import Examples
 from .threads import Team, count_threads
 from .trees import Ensemble, Tree
+from .weights import as_cases
 
 
 @estimator
@@ -59,3 +61,6 @@ class C45Classifier(_Quinlan):
         training = self._training_examples(X, y, sample_weight)
         tree = self._grow(training, Cutter(), c45=True, least_weight=self.min_child_weight)
         return self._keep(tree if self.confidence is None else pruning.by_errors(tree, self.confidence))
+
+    def _scaled_weights(self, weights: Array) -> Array:
+        return as_cases(weights)

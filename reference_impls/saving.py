@@ -2,7 +2,9 @@
 
 import io
 import json
-import zipfile
+import os
+import shutil
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -38,9 +40,11 @@ def save(model: Any, path: Path) -> None:
     arrays |= {name: np.asarray(vars(model)[name]) for name in _RESULTS if name in vars(model)}
     header = {
         "format_version": FORMAT_VERSION,
+        "arrays": list(arrays),
         "model": _described(model),
         "lookups": [(lookup.name, lookup.features) for lookup in model.ensemble_.lookups],
         "feature_names": getattr(model, "feature_names_in_", None),
+        "column_names": getattr(model, "column_names_", None),
         "levels": {
             position: _pack(levels, f"levels_{position}", arrays)
             for position, levels in model.categories_.levels.items()
@@ -48,24 +52,53 @@ def save(model: Any, path: Path) -> None:
     }
     if hasattr(model, "classes_"):
         header["classes"] = _pack(pd.Index(model.classes_), "classes", arrays)
-    content = io.BytesIO()  # so that a failure leaves an earlier file as it was
+        header["class_dtype"] = model.classes_.dtype.str
+    content = io.BytesIO()
     np.savez(content, header=json.dumps(header, default=_plain), allow_pickle=False, **arrays)
-    path.write_bytes(content.getbuffer())
+    _write_atomically(path, content.getbuffer())
+
+
+def _write_atomically(path: Path, content: memoryview) -> None:
+    """A failure leaves an earlier file as it was. A link to the file stays a link."""
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        path.write_bytes(content)
+        return
+    path = path.resolve()
+    draft = path.with_name(f".model-{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def load(path: Path, classes: Mapping[str, Any]) -> Any:
     with path.open("rb") as file:
         try:
             archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            # NumPy stops reading where an array's header tells it to, which may be short of the checksum.
+            if (member := archive.zip.testzip()) is not None:
+                raise ValueError(f"{member} fails its checksum")
             header = json.loads(str(archive["header"]))
             if header["format_version"] <= FORMAT_VERSION:
                 return _restore(_built(header["model"], classes), header, archive)
-        except (ValueError, KeyError, TypeError, IndexError, EOFError, ZeroDivisionError, zipfile.BadZipFile) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # the readers of ZIP, NumPy and Parquet files raise errors of many kinds
             raise ValueError(f"{path} is not a saved model, or is damaged: {error}") from error
     raise ValueError(f"{path} has format {header['format_version']}, from a newer release. Upgrade to open it.")
 
 
 def _restore(model: Any, header: dict[str, Any], archive: Mapping[str, Array]) -> Any:
+    if lost := set(header.get("arrays", ())) - set(archive):
+        raise ValueError(f"it lacks {min(lost)}")
     lookups = [
         Lookup(name, tuple(features), archive[_keys_name(features)], archive[f"values_{index}"])
         for index, (name, features) in enumerate(header["lookups"])
@@ -76,8 +109,10 @@ def _restore(model: Any, header: dict[str, Any], archive: Mapping[str, Array]) -
     vars(model).update({name: archive[name][()] for name in _RESULTS if name in archive})
     if header["feature_names"] is not None:
         model.feature_names_in_ = np.array(header["feature_names"], object)
+    if header.get("column_names") is not None:
+        model.column_names_ = header["column_names"]
     if "classes" in header:
-        model.classes_ = _unpack(header["classes"], archive).to_numpy()
+        model.classes_ = _unpack(header["classes"], archive).to_numpy(header.get("class_dtype"))
     _check(model.ensemble_, model.categories_)
     return model
 

@@ -20,6 +20,7 @@ class Scoreboard:
         self._training, self._validation, self._team = training, validation, team
         self._rows = len(training.y)
         self._all_rows = self._rows + (len(validation.y) if validation else 0)
+        self._samples_have_rows: list[bool] = []
 
     def best_constants(self, loss: Loss) -> Array:
         return loss.initial_scores(self._training.y, self._training.weights)
@@ -37,7 +38,13 @@ class Scoreboard:
         weights = self._training.weights
         if (factors := sampler.row_weights(self.gradients, weights, random)) is None:
             return weights
-        return np.asarray(factors if weights is None else weights * factors, np.float32)
+        sampled = np.asarray(factors if weights is None else weights * factors, np.float32)
+        self._samples_have_rows.append(bool(sampled.max() > 0))
+        return sampled
+
+    def sampled_nothing(self) -> bool:
+        """Whether the rows were sampled, and every sample was empty."""
+        return len(self._samples_have_rows) > 0 and not any(self._samples_have_rows)
 
     def validation_loss(self, loss: Loss) -> float:
         total, weight = self._validation_sums(loss)

@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 
 from .kernels.binning import DenseValues, SparseValues
 from .kernels.compiler import Array
+from .levels import holds_numbers, levels_of, write_codes
 
 type Matrix = Any  # a contiguous float32 or float64 array, or a CSR array with sorted indices
 
@@ -34,12 +35,10 @@ class Categories:
             return cls({})
         levels = {}
         for position, (name, column) in enumerate(table.items()):
-            if column.dtype.kind in "mM":
+            if _holds_dates(column):
                 raise TypeError(f"Column {name!r} holds dates or durations. Convert it to numbers first.")
             if _holds_categories(column):
-                coded = column.astype("category").array
-                present = np.bincount(coded.codes.astype(np.intp) + 1, minlength=len(coded.categories) + 1)
-                levels[position] = coded.categories if present[1:].all() else coded.categories[present[1:] > 0]
+                levels[position] = levels_of(column)
         return cls(levels)
 
     def counts(self, features: int) -> Array:
@@ -50,12 +49,17 @@ class Categories:
 
     def encode(self, table: Any) -> Matrix:
         """Missing values, and levels that training did not see, become NaN."""
-        if self.levels and not isinstance(table, pd.DataFrame):
-            dense = table.toarray() if scipy.sparse.issparse(table) else table
-            table = pd.DataFrame(check_array(dense, dtype=None, ensure_all_finite=False))
-        if isinstance(table, pd.DataFrame) and (self.levels or len(set(table.dtypes)) > 1):
-            table = self._encode_columns(table)
-        return _checked(table)
+        if self.levels:
+            frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(_objects(table))
+            return _checked(self._encode_columns(frame))
+        if not isinstance(table, pd.DataFrame):
+            return _checked(_with_nan(table))
+        dtypes = set(table.dtypes)
+        if len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            return _checked(table)
+        if dtypes and all(map(_omits_zeros, dtypes)):
+            return _checked(table.sparse.to_coo())
+        return _checked(self._encode_columns(table))
 
     def _encode_columns(self, frame: pd.DataFrame) -> Array:
         # float32 holds codes exactly, so it is enough unless a numeric column needs more.
@@ -65,43 +69,61 @@ class Categories:
             for position, (_, column) in enumerate(columns)
         )
         matrix = np.empty(frame.shape, np.float32 if narrow else np.float64, order="F")
-        for position, (name, column) in enumerate(columns):
+        for position, (_, column) in enumerate(columns):
             if position in self.levels:
-                _write_codes(column, self.levels[position], matrix[:, position])
-            elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-                matrix[:, position] = column.to_numpy()
-            elif not _holds_categories(column):
-                matrix[:, position] = column.to_numpy(matrix.dtype, na_value=np.nan)
+                write_codes(column, self.levels[position], matrix[:, position])
             else:
-                raise TypeError(f"Column {name!r} held numbers in training, but now holds categories or text.")
+                matrix[:, position] = _numbers(column, matrix.dtype)
         return matrix
 
 
-def in_memory(table: Any) -> Any:
-    """Converted as any other array, a Dask DataFrame would lose its names and its categories."""
-    return table.compute() if hasattr(type(table), "__dask_graph__") else table
-
-
 def _holds_categories(column: pd.Series) -> bool:
+    if holds_numbers(column) or column.dtype.kind == "c":
+        return False
+    return column.dtype != object or bool(column.notna().any())
+
+
+def _holds_dates(column: pd.Series) -> bool:
     if column.dtype == object:
-        numbers = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
-        return pd.api.types.infer_dtype(column) not in numbers
-    return column.dtype.kind not in "biufc"
+        return pd.api.types.infer_dtype(column) in ("date", "datetime", "datetime64", "timedelta", "timedelta64")
+    return column.dtype.kind in "mM"
 
 
-def _write_codes(column: pd.Series, levels: pd.Index, out: Array) -> None:
-    coded = column.array if isinstance(column.dtype, pd.CategoricalDtype) else pd.Categorical(column)
-    codes, labels = coded.codes, coded.categories
-    if labels is levels or (labels.dtype == levels.dtype and labels[: len(levels)].equals(levels)):
-        out[:] = codes
-        out[codes.view(f"u{codes.itemsize}") >= len(levels)] = np.nan  # the −1 of a missing value wraps round
-        return
-    known = levels.get_indexer(labels)
-    if len(known) and len(levels) and known.max() < 0 and levels.dtype != object:
-        was_numeric, is_numeric = (pd.api.types.is_numeric_dtype(own.infer_objects()) for own in (levels, labels))
-        if was_numeric != is_numeric:
-            raise TypeError(f"Column {column.name!r} had levels such as {levels[0]!r}, but now has {labels[0]!r}.")
-    out[:] = np.append(np.where(known < 0, np.nan, known), np.nan)[codes]
+def _numbers(column: pd.Series, dtype: np.dtype) -> Array:
+    """Of a column that is not categorical to the model, whatever its dtype."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return np.asarray(column.to_numpy())
+    if column.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: see column {column.name!r}.")
+    if not holds_numbers(column):
+        column = column.astype(object)
+        if _holds_categories(column):
+            raise TypeError(f"Column {column.name!r} held numbers in training, but now holds categories or text.")
+    return np.asarray(column.to_numpy(dtype, na_value=np.nan))
+
+
+def _omits_zeros(dtype: Any) -> bool:
+    return (
+        isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf" and pd.notna(fill := dtype.fill_value) and not fill
+    )
+
+
+def _objects(table: Any) -> Array:
+    """Rows that may hold text. In a list of them, NumPy would make text of the numbers too."""
+    if scipy.sparse.issparse(table):
+        table = table.toarray()
+    elif isinstance(table, list | tuple):
+        table = np.array(table, object)
+    return np.asarray(check_array(table, dtype=None, ensure_all_finite=False))
+
+
+def _with_nan(table: Any) -> Any:
+    """NumPy can't make a float of pandas's own marks for a missing value."""
+    if isinstance(table, list | tuple):
+        table = np.asarray(table)
+    if isinstance(table, np.ndarray) and table.dtype == object:
+        return np.where(pd.isna(table), np.nan, table)
+    return table
 
 
 def _checked(table: Any) -> Matrix:

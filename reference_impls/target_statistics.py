@@ -35,6 +35,13 @@ class _Groups:
     frequency_bins: Array
 
 
+def _half_of(mask: Array, random: np.random.Generator) -> Array:
+    """A mask of half of the rows in `mask`, rounded up."""
+    half = np.zeros(len(mask), bool)
+    half[mask] = random.permutation(np.count_nonzero(mask)) % 2 == 0
+    return half
+
+
 class TargetStatistics:
     """`matrix` holds category codes: the training rows, then any validation rows."""
 
@@ -58,7 +65,7 @@ class TargetStatistics:
             else np.array([np.quantile(y, 0.5, weights=weights, method="inverted_cdf")])
         )
         counted = np.ones(len(y)) if weights is None else weights / weights[weights > 0].mean()
-        self.may_learn = random.permutation(len(y)) % 2 == 0 if kind == "holdout" else None
+        self.may_learn = _half_of(counted > 0, random) if kind == "holdout" else None
         if self.may_learn is not None:
             counted = counted * ~self.may_learn
         self._targets = np.column_stack([y[:, np.newaxis] > bars, np.ones(len(y))]) * counted[:, np.newaxis]

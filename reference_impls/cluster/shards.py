@@ -8,12 +8,14 @@ import pandas as pd
 import scipy.sparse
 from sklearn.base import is_classifier
 
+from ..forms import unmasked
 from ..kernels.compiler import Array
 from ..losses import Loss
 from ..sampling import RowSampler
 from ..scoreboards import Scoreboard
 from ..tables import Categories, Examples
 from ..threads import Team
+from ..weights import weight_of_one_row
 from .peers import Peers
 from .placement import Part
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 
 def joined(parts: Sequence[Part]) -> Part:
+    parts = [tuple(map(unmasked, part)) for part in parts]
     return parts[0] if len(parts) == 1 else tuple(map(_stacked, zip(*parts, strict=True)))
 
 
@@ -39,7 +42,16 @@ def training_examples(model: Booster, peers: Peers, X: Any, y: Any, weights: Any
         raise ValueError("The partitions of X must have the same columns, and be all dense or all sparse.")
     extremes = np.unique(y) if is_classifier(model) else y[[y.argmin(), y.argmax()]]
     model._targets(np.concatenate(peers.all_gather(extremes)), training=True)
-    return held_examples(model, peers, Examples(matrix, y, None), weights)
+    return held_examples(model, peers, Examples(matrix, y, None), _scaled_weights(weights, peers))
+
+
+def _scaled_weights(weights: Any, peers: Peers) -> Array | None:
+    """As a booster scales them in one process. The mean is that of all the shards."""
+    if weights is None:
+        return None
+    own = np.asarray(weights, np.float64)
+    total, rows = np.sum(peers.all_gather((own[own > 0].sum(), np.sum(own > 0))), axis=0)
+    return own / weight_of_one_row(total, rows) if rows else own
 
 
 def held_examples(model: Booster, peers: Peers, rows: Examples, weights: Any) -> Examples:
@@ -82,6 +94,9 @@ class ShardScoreboard(Scoreboard):
         # The shared generator draws the features, so it must not move on by the size of a shard.
         self._random = self._random or random.spawn(self._peers.size)[self._peers.rank]
         return super().sample(sampler, self._random)
+
+    def sampled_nothing(self) -> bool:
+        return len(self._samples_have_rows) > 0 and all(self._peers.all_gather(super().sampled_nothing()))
 
     def _validation_sums(self, loss: Loss) -> tuple[float, float]:
         total, weight = np.sum(self._peers.all_gather(super()._validation_sums(loss)), axis=0)
