@@ -14,13 +14,11 @@ def plain_table(table: Any) -> Any:
         table = table.compute()
     if hasattr(type(table), "to_pandas"):
         return table.to_pandas()
-    return unmasked(table)
+    return _unmasked(table) if isinstance(table, np.ma.MaskedArray) else table
 
 
-def unmasked(values: Any) -> Any:
-    """A masked array with NaN in its masked cells. Anything else is left as it is."""
-    if not isinstance(values, np.ma.MaskedArray):
-        return values
+def _unmasked(values: Any) -> Any:
+    """With NaN in the masked cells."""
     if not np.ma.is_masked(values):
         return values.data
     dtype = np.promote_types(values.dtype, np.float32) if values.dtype.kind in "biuf" else np.dtype(object)

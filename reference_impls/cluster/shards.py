@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse
 from sklearn.base import is_classifier
 
-from ..forms import unmasked
+from ..forms import plain_table
 from ..kernels.compiler import Array
 from ..losses import Loss
 from ..sampling import RowSampler
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def joined(parts: Sequence[Part]) -> Part:
-    parts = [tuple(map(unmasked, part)) for part in parts]
+    parts = [tuple(map(plain_table, part)) for part in parts]
     return parts[0] if len(parts) == 1 else tuple(map(_stacked, zip(*parts, strict=True)))
 
 

@@ -86,16 +86,16 @@ def rounded(value: float, step: float) -> float:
 
 
 @inlined
-def rounded_hessian(value: float, step: float) -> float:
-    """A row that has curvature keeps some, or a leaf of many such rows would take far too long a step."""
-    return max(rounded(value, step), step * (value > 0))
+def rounded_hessian(value: float, step: float, counting: bool) -> float:
+    """The step for counting is coarse. If it took all the curvature from many rows, their leaf would overshoot."""
+    return max(rounded(value, step), step * (counting & (value > 0)))
 
 
 @routine
-def round_to_steps(gradients: Array, gradient_step: float, hessian_step: float) -> None:
+def round_to_steps(gradients: Array, gradient_step: float, hessian_step: float, counting: bool) -> None:
     for row in range(len(gradients) // 2):
         gradients[U(2 * row)] = rounded(gradients[U(2 * row)], gradient_step)
-        gradients[U(2 * row + 1)] = rounded_hessian(gradients[U(2 * row + 1)], hessian_step)
+        gradients[U(2 * row + 1)] = rounded_hessian(gradients[U(2 * row + 1)], hessian_step, counting)
 
 
 @kernel

@@ -24,7 +24,8 @@ def _round(work: Workspace, block: int) -> None:
     """Round a block's gradients, and put its rows in the root. `LEARNING_ROWS` counts the earlier blocks'."""
     start, stop = block * BLOCK_ROWS, min((block + 1) * BLOCK_ROWS, len(work.rows))
     gradients, sums, root = work.gradients[2 * start : 2 * stop], work.block_sums[block], work.nodes[ROOT]
-    fixed_point.round_to_steps(gradients, work.state[0].gradient_step, work.state[0].hessian_step)
+    state = work.state[0]
+    fixed_point.round_to_steps(gradients, state.gradient_step, state.hessian_step, state.row_step > 0)
     fixed_point.add_up(gradients, False, sums)
     if len(work.weights) == 0 and 2 * stop <= len(work.gradients) and len(work.went_left) == 0:
         for row in range(start, stop):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from reference_impls import XGBoostClassifier, XGBoostRegressor
+from reference_impls import CatBoostClassifier, GBDTRegressor, LightGBMClassifier, XGBoostClassifier, XGBoostRegressor
 
 
 @pytest.mark.parametrize("edges", [[0.5], [0, 1.5]])
@@ -72,3 +72,33 @@ def test_features_are_sampled_for_each_level_or_node(sampling, on_a_level, in_a_
             by_level.append(len(set(nodes["feature"][level])))
             level = np.concatenate([nodes["left"][level], nodes["left"][level] + 1])
     assert (max(by_level), max(by_tree)) == (on_a_level, in_a_tree)
+
+
+@pytest.mark.parametrize("kind", [XGBoostClassifier, LightGBMClassifier, CatBoostClassifier])
+@pytest.mark.parametrize("total", [1, 1e-60])
+def test_weights_that_are_shares_give_the_model_of_weights_that_average_one(levels, kind, total):
+    X, fresh, signal = levels
+    weights = np.resize([0.5, 1.5], len(X))
+    model = kind(n_estimators=3, n_jobs=1)
+    expected = model.fit(X, signal > 0, weights).predict_proba(fresh)
+    shares = weights * total / len(X)
+    np.testing.assert_allclose(model.fit(X, signal > 0, shares).predict_proba(fresh), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error", "huber"])
+def test_a_round_without_rows_adds_nothing(loss):
+    X = np.arange(20.0)[:, np.newaxis]
+    trees = GBDTRegressor(n_estimators=12, loss=loss, subsample=0.02, n_jobs=1).fit(X, X[:, 0] ** 2).ensemble_
+    is_empty = trees.nodes["cover"] == 0
+    assert is_empty.any()
+    assert not trees.values[is_empty].any()
+
+
+@pytest.mark.parametrize("kind", [XGBoostClassifier, CatBoostClassifier])
+@pytest.mark.parametrize(
+    "sampling", [{"subsample": 1e-12}, {"row_sampler": lambda g, h, random: np.arange(len(g)) == 0}], ids=["few", "own"]
+)
+def test_a_fit_whose_samples_never_hold_any_weight_is_refused(levels, kind, sampling):
+    X, _, signal = levels
+    with pytest.raises(ValueError, match="No round's sample held a row"):
+        kind(n_estimators=2, n_jobs=1, **sampling).fit(X, signal > 0, np.arange(len(X)) > 0)

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import catboost
 import numpy as np
 import pandas as pd
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import log_loss
 
-from reference_impls import CatBoostClassifier, CatBoostRegressor
+from reference_impls import CatBoostClassifier, CatBoostRegressor, level_scores
 from reference_impls.folds import prefixes
 from reference_impls.target_statistics import TargetStatistics
 
@@ -172,3 +174,33 @@ def test_validation_rows_that_change_how_a_feature_is_stored_do_not_change_the_m
     model = CatBoostRegressor(n_estimators=5, max_bins=256, boosting_type="Ordered")
     alone = model.fit(X, y).predict(X)
     assert np.array_equal(model.fit(X, y, validation=(held_out, y[:1])).predict(X), alone)
+
+
+def test_holdout_statistics_leave_a_row_with_weight_to_learn_from():
+    X, y = pd.DataFrame({"kind": list("abc") * 4}), np.arange(12.0)
+    for row in range(6):
+        model = CatBoostRegressor(target_statistics="holdout", n_estimators=1, n_jobs=1).fit(X, y, y == row)
+        assert model.predict(X) == pytest.approx(np.full(12, row))
+
+
+@pytest.mark.parametrize("boosting_type", ["Plain", "Ordered"])
+def test_sums_that_are_not_kept_give_the_same_trees(monkeypatch, boosting_type):
+    X, y = interacting(300)
+    y = y + (X["x"] > 1) * 1
+    model = CatBoostClassifier(n_estimators=3, max_depth=4, max_ctr_complexity=2, boosting_type=boosting_type, n_jobs=1)
+    expected = model.fit(X, y).predict_proba(X)
+    for places in (0, 400):
+        monkeypatch.setattr(level_scores, "_places_to_keep", lambda *_, places=places: places)
+        np.testing.assert_allclose(model.fit(X, y).predict_proba(X), expected, atol=1e-9)
+
+
+def test_memory_does_not_grow_with_the_square_of_the_classes():
+    X, _ = interacting(120)
+    model = CatBoostClassifier(n_estimators=1, n_jobs=1).fit(X, np.arange(120) % 3)
+    tracemalloc.start()
+    try:
+        model.fit(X, np.arange(120) % 60)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 100 * 2**20  # keeping every sum would take 270 MiB

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reference_impls import cuts as cutting
 from reference_impls.cuts import Cutter
 from reference_impls.tables import Categories
 from reference_impls.threads import Team
@@ -61,3 +62,16 @@ def test_halfway_cuts_keep_neighbouring_floats_apart():
         2,
         3,
     ]
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_values_that_the_sample_misses_get_bins(monkeypatch, order):
+    monkeypatch.setattr(cutting, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(cutting, "_SAMPLE_ROWS_PER_BIN", 1)
+    X = np.array(np.tile([0, 0, np.nan, 5], (20_000, 1)), order=order)
+    X[::2, 1] = 4
+    X[[7, 19_999]] = [[1, 2, 8, -np.inf], [1, 3, 9, np.nan]]
+    X[11] = 100
+    weights = (np.arange(len(X)) != 11).astype(np.float32)
+    found = Cutter(8).find(X, weights, Categories({}), Team(1))
+    assert [list(own.cuts) for own in found] == [[1], [2, 3, 4], [9], [5]]

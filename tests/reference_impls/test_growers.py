@@ -1,6 +1,7 @@
 """The engine against a booster that is too simple to be wrong, on every layout that the engine has."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from hypothesis import given
@@ -99,10 +100,19 @@ def test_row_limits_and_sorted_scans_equal_the_naive_tree(seed, rows, least_rows
     np.testing.assert_allclose(model.predict(table), expected, atol=1e-5)
 
 
-def test_row_limits_hold_beyond_the_rows_that_are_counted_exactly():
+def test_row_limits_hold_beyond_sixteen_bits():
     x = np.arange(140_000)[:, np.newaxis] // 1000
     model = LightGBMRegressor(n_estimators=1, max_leaves=2, min_samples_leaf=69_000).fit(x, x[:, 0] ** 4.0)
     assert model.ensemble_.nodes["cover"] == pytest.approx([140_000, 71_000, 69_000])
+
+
+@pytest.mark.parametrize("dtype", [float, "category"])
+@pytest.mark.parametrize(("lefts", "leaves"), [(2**16 + 3, 2), (2**17, 2), (19, 1)])
+def test_a_heavy_row_does_not_change_how_many_rows_a_side_has(dtype, lefts, leaves):
+    side = np.arange(140_000) >= lefts
+    weights = np.append(np.ones(len(side) - 1), 1e6)
+    model = LightGBMRegressor(n_estimators=1, min_samples_leaf=20, n_jobs=1)
+    assert model.fit(pd.DataFrame({"side": side}).astype(dtype), side, weights).ensemble_.leaf_count == leaves
 
 
 def test_subtraction_equals_building_every_histogram():

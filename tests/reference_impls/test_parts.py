@@ -219,3 +219,13 @@ def test_encoded_values_keep_their_precision_when_the_rows_to_predict_are_float3
     frame = pd.DataFrame({"kind": pd.Categorical(y), "x": np.zeros(300)})
     model = LightGBMClassifier(n_estimators=5, category_encoder=finely).fit(frame, y)
     assert model.score(frame.astype({"x": np.float32}), y) == 1
+
+
+def test_a_gain_that_is_always_nan_is_told_from_one_that_finds_no_split_worth_making():
+    def gain(left, right, parent, reg_lambda):
+        return -math.sqrt(reg_lambda - 1)
+
+    model = XGBoostRegressor(n_estimators=2, split_gain=gain, n_jobs=1)
+    assert model.set_params(reg_lambda=2).fit(X, SIGNAL).ensemble_.leaf_count == 2
+    with pytest.raises(ValueError, match="NaN for every split"):
+        model.set_params(reg_lambda=0).fit(X, SIGNAL)

@@ -112,7 +112,30 @@ def test_id3_tells_present_from_missing():
 
 
 def test_c45_can_be_thousands_of_levels_deep():
-    X, y = np.arange(3000.0).reshape(-1, 1), np.arange(3000) % 2
-    model = C45Classifier(confidence=None).fit(X, y, sample_weight=np.full(3000, 50))
+    values = np.append(0, np.arange(3000))
+    X, y = values.reshape(-1, 1), values % 2
+    model = C45Classifier(confidence=None).fit(X, y, sample_weight=np.append(1, np.full(3000, 50)))
     assert model.ensemble_.depths[0] > 2000
     assert model.score(X, y) == 1
+
+
+@pytest.fixture
+def with_gaps():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 10))
+    y = X[:, 0] + random.normal(size=400) > 0
+    X[random.random(X.shape) < 0.3] = np.nan
+    return X, y
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1 / 400, 1000])
+@pytest.mark.parametrize("weights", [np.ones(400), np.arange(400) % 3, np.linspace(2, 7, 400)], ids=["1", "3", "any"])
+def test_c45_grows_the_same_tree_at_any_scale_of_the_weights(with_gaps, weights, scale):
+    X, y = with_gaps
+    plain, scaled = (C45Classifier(n_jobs=1).fit(X, y, own) for own in (weights, scale * weights))
+    assert plain.ensemble_.leaf_count > 1
+    np.testing.assert_allclose(scaled.predict_proba(X), plain.predict_proba(X), atol=1e-9)
+
+
+def test_c45_does_not_split_fractions_of_heavy_rows_without_end(with_gaps):
+    assert C45Classifier(n_jobs=1).fit(*with_gaps, np.arange(1, 4000, 10)).ensemble_.leaf_count < 400

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -108,3 +110,44 @@ def test_a_spoiled_file_is_refused(spoil, message, workdir):
 def test_another_kind_of_file_is_refused(write):
     with pytest.raises(ValueError, match="not a saved model"):
         reference_impls.load(write("notes.txt", "hello"))
+
+
+def test_a_flipped_bit_is_refused_or_changes_nothing(tmp_path):
+    X, path = np.arange(8.0)[:, np.newaxis], tmp_path / "model"
+    model = AdaBoostRegressor(n_estimators=2, n_jobs=1).fit(X, X[:, 0])
+    model.save(path)
+    content, refusals = path.read_bytes(), []
+    directory = content.index(b"PK\x01\x02")
+    for place in [*range(0, len(content), 97), *range(directory, directory + 46), *range(-150, 0, 2)]:
+        damaged = bytearray(content)
+        damaged[place] ^= 1
+        path.write_bytes(damaged)
+        try:
+            loaded = reference_impls.load(path)
+        except ValueError as error:
+            refusals.append(str(error))
+        else:
+            assert set(vars(loaded)) == set(vars(model))
+            np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    assert len(refusals) > 100
+    assert all("is damaged" in message for message in refusals)
+
+
+def test_a_save_that_fails_leaves_the_earlier_file_and_nothing_else(tmp_path, monkeypatch):
+    def fill_the_disk(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = tmp_path / "model"
+    path.write_text("earlier")
+    monkeypatch.setattr(os, "fsync", fill_the_disk)
+    with pytest.raises(OSError, match=r"No space left.*model'"):
+        CARTRegressor().fit([[0], [1]], [0, 1]).save(path)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "earlier")
+
+
+def test_saving_again_keeps_a_link_and_the_files_permissions(tmp_path):
+    path, link = tmp_path / "model", tmp_path / "latest"
+    path.touch(0o600)
+    link.symlink_to(path)
+    CARTRegressor().fit([[0], [1]], [0, 1]).save(link)
+    assert (link.is_symlink(), path.stat().st_mode & 0o777, reference_impls.load(path).get_depth()) == (True, 0o600, 1)

@@ -18,7 +18,7 @@ def first_order(gradients: Array, weights: Array, sums: Array, out: Array) -> bo
     fixed_point.apply_weights(out, weights[: len(out) // 2])
     fixed_point.add_up(out, True, sums)
     gradient, weight = sums[fixed_point.GRADIENT], sums[fixed_point.HESSIAN]
-    fixed_point.round_to_steps(out, fixed_point.step_for(gradient), fixed_point.step_for(weight))
+    fixed_point.round_to_steps(out, fixed_point.step_for(gradient), fixed_point.step_for(weight), False)
     return bool(np.isfinite(gradient))
 
 

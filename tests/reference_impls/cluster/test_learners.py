@@ -112,6 +112,11 @@ def test_early_stopping_where_some_workers_have_no_held_out_rows(client, learner
     np.testing.assert_allclose(model.validation_losses_, alone.validation_losses_)
 
 
+def test_weights_that_are_shares_are_scaled_by_the_mean_of_all_the_shards(client):
+    X, y = numbers(600)
+    assert_same_model(XGBoostRegressor(n_estimators=2, max_depth=3), "data", X, y, np.arange(1, 601) / 2**20)
+
+
 def test_rows_in_memory_empty_partitions_and_saving(client, tmp_path):
     X, y = mixed()
     kept = X.index >= 1300

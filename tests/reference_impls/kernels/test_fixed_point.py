@@ -9,8 +9,10 @@ from reference_impls.kernels import fixed_point
 
 
 @njit
-def rounded(pairs, gradient_total, hessian_total):
-    fixed_point.round_to_steps(pairs, fixed_point.step_for(gradient_total), fixed_point.step_for(hessian_total))
+def rounded(pairs, gradient_total, hessian_total, counting):
+    fixed_point.round_to_steps(
+        pairs, fixed_point.step_for(gradient_total), fixed_point.step_for(hessian_total), counting
+    )
 
 
 @given(st.integers(0, 1000), st.sampled_from([0.1, 3, 12]))
@@ -19,7 +21,13 @@ def test_sums_are_exact_in_any_order_and_lose_almost_nothing(seed, spread):
     original = random.lognormal(sigma=spread, size=(3000, 2)).astype(np.float32)
     original[:, 0] *= random.choice([-1, 1], 3000)
     totals, pairs = np.abs(original).sum(axis=0, dtype=float), original.copy()
-    rounded(pairs.reshape(-1), *totals)
+    rounded(pairs.reshape(-1), *totals, False)
     assert np.all(np.abs(pairs - original) <= totals * 2.0**-51)
     for column in pairs.T.astype(float):
         assert np.cumsum(random.permutation(column))[-1] == np.cumsum(column)[-1] == math.fsum(column)
+
+
+def test_while_counting_only_a_row_without_curvature_rounds_to_none():
+    pairs = np.array([0, 0, 0, 1e-30, 0, 0.5], np.float32)
+    rounded(pairs, 1.0, 1.0, True)
+    assert list(pairs[1::2]) == [0, 2.0**-51, 0.5]
