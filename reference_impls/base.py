@@ -181,6 +181,10 @@ class Classifier(ClassifierMixin, Model):
     def predict(self, X: Any) -> Array:
         return self._labels(self._raw_scores(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, on labels in any form that `fit` takes."""
+        return float(super().score(X, plain_targets(y), sample_weight))
+
     def _labels(self, scores: Array) -> Array:
         if len(scores) > 2:
             return np.asarray(self.classes_[scores.argmax(0)])

@@ -72,7 +72,7 @@ class Booster(Model):
         return OwnLoss(objective, self._choose_loss())
 
     def _scaled_weights(self, weights: Array) -> Array:
-        return weights / weight_of_one_row(weights.sum(), np.count_nonzero(weights))
+        return np.asarray(weights / weight_of_one_row(weights.sum(), int(np.count_nonzero(weights))))
 
     def _varied(self, recipe: Recipe) -> Recipe:
         if (sampler := self.row_sampler) is not None:

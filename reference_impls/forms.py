@@ -1,11 +1,15 @@
 """The many forms that users' tables, labels and weights come in, each reduced to a plain one."""
 
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .kernels.compiler import Array
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
 def plain_table(table: Any) -> Any:
@@ -14,6 +18,8 @@ def plain_table(table: Any) -> Any:
         table = table.compute()
     if hasattr(type(table), "to_pandas"):
         return table.to_pandas()
+    if isinstance(table, list) and table and isinstance(table[0], np.ma.MaskedArray):
+        table = np.ma.array(table)
     return _unmasked(table) if isinstance(table, np.ma.MaskedArray) else table
 
 
@@ -23,6 +29,15 @@ def _unmasked(values: Any) -> Any:
         return values.data
     dtype = np.promote_types(values.dtype, np.float32) if values.dtype.kind in "biuf" else np.dtype(object)
     return values.astype(dtype).filled(np.nan)
+
+
+def holds_numbers(values: pd.Series | pd.Index) -> bool:
+    if values.dtype != object:
+        return values.dtype.kind in "biuf" or bool(pd.api.types.is_numeric_dtype(values.dtype))
+    kind = pd.api.types.infer_dtype(values)
+    if kind in ("mixed", "mixed-integer"):
+        return all(isinstance(value, Real | Decimal | np.bool_) for value in values.dropna())
+    return kind in _NUMBERS
 
 
 def plain_targets(y: Any) -> Any:
@@ -43,13 +58,19 @@ def plain_targets(y: Any) -> Any:
 def _typed(objects: Array) -> Array:
     if (missing := np.count_nonzero(pd.isna(objects))) > 0:
         raise ValueError(f"Input y contains NaN or another missing value, in {missing:,} of its rows.")
-    kind = pd.api.types.infer_dtype(objects.ravel())
-    if kind in ("boolean", "integer", "floating", "mixed-integer-float"):
-        return np.array(objects.tolist())
-    if kind.startswith("mixed"):
+    values = pd.Series(objects.ravel(), dtype=object)
+    if holds_numbers(values):
+        return as_numbers(objects)
+    if pd.api.types.infer_dtype(values).startswith("mixed"):
         types = " and ".join(sorted({type(value).__name__ for value in objects.flat}))
         raise ValueError(f"Unknown label type: y holds {types}. Convert it to numbers, or to text.")
     return objects
+
+
+def as_numbers(objects: Array) -> Array:
+    """Booleans and integers stay what they are. Decimals become floats."""
+    numbers = np.array(objects.tolist())
+    return numbers.astype(np.float64) if numbers.dtype == object else numbers
 
 
 def column_names(frame: Any) -> list[str]:

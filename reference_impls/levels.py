@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .forms import as_numbers, holds_numbers
 from .kernels.compiler import Array
-
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
 def levels_of(column: pd.Series) -> pd.Index:
@@ -34,12 +33,6 @@ def write_codes(column: pd.Series, levels: pd.Index, out: Array) -> None:
     out[:] = np.append(np.where(places < 0, np.nan, places), np.nan)[codes]
 
 
-def holds_numbers(values: pd.Series | pd.Index) -> bool:
-    if values.dtype == object:
-        return pd.api.types.infer_dtype(values) in _NUMBERS
-    return values.dtype.kind in "biuf" or bool(pd.api.types.is_numeric_dtype(values.dtype))
-
-
 def _coded(column: pd.Series) -> pd.Categorical:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array
@@ -55,7 +48,7 @@ def _coded(column: pd.Series) -> pd.Categorical:
 def _places(labels: pd.Index, levels: pd.Index, column: pd.Series) -> Array:
     """Of each label among levels of another type, or −1."""
     if holds_numbers(labels) and holds_numbers(levels):
-        return _places_of_numbers(_as_numbers(labels), _as_numbers(levels), column)
+        return _places_of_numbers(_comparable(labels), _comparable(levels), column)
     places = np.asarray(levels.get_indexer(labels))
     if len(labels) and len(levels) and places.max() < 0:
         kinds = {_kind(labels), _kind(levels)}
@@ -74,24 +67,27 @@ def _kind(labels: pd.Index) -> str:
     return "mixed" if kind.startswith("mixed") else str(kind)
 
 
-def _as_numbers(labels: pd.Index) -> Array:
+def _comparable(labels: pd.Index) -> Array:
     """In one of NumPy's types. pandas would find no boolean equal to a number, and no decimal equal to a float."""
     numbers = labels.to_numpy()
     if numbers.dtype == object:
-        numbers = np.array(numbers.tolist())
-    if numbers.dtype == bool:
-        return np.asarray(numbers, np.int64)
-    return np.asarray(numbers, np.float64 if numbers.dtype == object else None)
+        numbers = as_numbers(numbers)
+    return np.asarray(numbers, np.int64 if numbers.dtype == bool else None)
 
 
 def _places_of_numbers(labels: Array, levels: Array, column: pd.Series) -> Array:
     """Where one side is float32 they are compared in that, since 0.1 is another number there."""
-    dtype = np.float32 if np.float32 in (labels.dtype, levels.dtype) else np.result_type(labels, levels)
-    known, given = pd.Index(levels.astype(dtype)), labels.astype(dtype)
+    if labels.dtype.kind != "f" and levels.dtype.kind != "f":
+        return np.asarray(pd.Index(levels).get_indexer(labels))
+    dtype = np.float32 if np.float32 in (labels.dtype, levels.dtype) else np.float64
+    with np.errstate(over="ignore"):
+        known = pd.Index(levels.astype(dtype))
+        given = labels.astype(dtype)
     is_shared = known.duplicated(keep=False)
     if (is_unclear := np.isin(given, known[is_shared])).any():
         raise TypeError(
             f"Column {column.name!r} is now {labels.dtype}, in which {labels[is_unclear][0]} stands for several "
             f"levels. Give it as {levels.dtype}, as in training."
         )
-    return np.append(np.flatnonzero(~is_shared), -1)[known[~is_shared].get_indexer(given)]
+    places = np.append(np.flatnonzero(~is_shared), -1)
+    return np.asarray(places[known[~is_shared].get_indexer(given)])

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import uuid
+import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -52,7 +53,8 @@ def save(model: Any, path: Path) -> None:
     }
     if hasattr(model, "classes_"):
         header["classes"] = _pack(pd.Index(model.classes_), "classes", arrays)
-        header["class_dtype"] = model.classes_.dtype.str
+        if model.classes_.dtype.kind in "UM":  # pandas has other types for these
+            header["class_dtype"] = model.classes_.dtype.str
     content = io.BytesIO()
     np.savez(content, header=json.dumps(header, default=_plain), allow_pickle=False, **arrays)
     _write_atomically(path, content.getbuffer())
@@ -84,7 +86,7 @@ def load(path: Path, classes: Mapping[str, Any]) -> Any:
         try:
             archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
             # NumPy stops reading where an array's header tells it to, which may be short of the checksum.
-            if (member := archive.zip.testzip()) is not None:
+            if (member := zipfile.ZipFile(file).testzip()) is not None:
                 raise ValueError(f"{member} fails its checksum")
             header = json.loads(str(archive["header"]))
             if header["format_version"] <= FORMAT_VERSION:

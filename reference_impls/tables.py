@@ -8,9 +8,10 @@ import pandas as pd
 import scipy.sparse
 from sklearn.utils import check_array
 
+from .forms import holds_numbers
 from .kernels.binning import DenseValues, SparseValues
 from .kernels.compiler import Array
-from .levels import holds_numbers, levels_of, write_codes
+from .levels import levels_of, write_codes
 
 type Matrix = Any  # a contiguous float32 or float64 array, or a CSR array with sorted indices
 
@@ -58,7 +59,7 @@ class Categories:
         if len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             return _checked(table)
         if dtypes and all(map(_omits_zeros, dtypes)):
-            return _checked(table.sparse.to_coo())
+            return _checked(_as_sparse_matrix(table))
         return _checked(self._encode_columns(table))
 
     def _encode_columns(self, frame: pd.DataFrame) -> Array:
@@ -106,6 +107,11 @@ def _omits_zeros(dtype: Any) -> bool:
     return (
         isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf" and pd.notna(fill := dtype.fill_value) and not fill
     )
+
+
+def _as_sparse_matrix(frame: pd.DataFrame) -> Any:
+    """pandas would make objects of booleans that stand beside numbers."""
+    return frame.astype(pd.SparseDtype(np.float64, 0.0)).sparse.to_coo()
 
 
 def _objects(table: Any) -> Array:

@@ -11,6 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.linear_model import Ridge
 
 import reference_impls as impls
+from reference_impls.tables import Categories
 
 ROWS = 60
 ONE = {"n_jobs": 1}
@@ -63,6 +64,7 @@ NUMBERS = [
     lambda values: objects(values, None, int),
     lambda values: objects(values, pd.NA, float),
     lambda values: objects(values, np.nan, Decimal),
+    lambda values: objects(values, None, lambda value: Decimal(value) if value % 2 else int(value)),
     lambda values: pd.arrays.SparseArray(values),
     lambda values: pd.arrays.SparseArray(values, fill_value=0),
     lambda values: pd.arrays.SparseArray(values, fill_value=1),
@@ -89,6 +91,7 @@ MATRICES = [
     np.asfortranarray,
     masked,
     lambda matrix: masked(matrix).astype(np.int8),
+    lambda matrix: list(masked(matrix)),
     lambda matrix: matrix.tolist(),
     lambda matrix: np.where(np.isnan(matrix), None, matrix).tolist(),
     lambda matrix: np.where(np.isnan(matrix), np.array(pd.NA), matrix),
@@ -165,6 +168,7 @@ def test_every_form_gives_the_same_answers_in_training_and_in_prediction(make_ta
     if is_classifier(model):
         labels = fitted.predict(given).tolist()
         assert labels == expected.predict(plain).tolist()
+        assert fitted.score(given, pick(random, LABELS)(y)) == expected.score(plain, y)
         assert type(labels[0]) is type(y.tolist()[0])
 
 
@@ -230,6 +234,13 @@ def test_columns_are_known_by_names_of_any_type(model, names):
     np.testing.assert_array_equal(model.predict(pd.DataFrame(np.eye(2))), model.predict(X))
     with pytest.raises(ValueError, match="same order"):
         model.predict(X.rename(columns=int).iloc[:, ::-1])
+
+
+def test_sparse_columns_of_several_types_stay_sparse():
+    columns = {"count": [0, 2, 0], "flag": [False, False, True]}
+    frame = pd.DataFrame({name: pd.arrays.SparseArray(values) for name, values in columns.items()})
+    matrix = Categories({}).encode(frame)
+    assert (matrix.nnz, matrix.toarray().tolist()) == (2, [[0, 0], [2, 0], [0, 1]])
 
 
 def test_a_saved_model_keeps_its_numbered_columns_and_the_type_of_its_labels(tmp_path):
