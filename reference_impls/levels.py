@@ -9,11 +9,11 @@ from .kernels.compiler import Array
 
 
 def levels_of(column: pd.Series) -> pd.Index:
-    """Those that occur. They are sorted, so that the model does not depend on the order that a dtype lists them in."""
+    """Those that occur. Unless they have an order, they are sorted, since their codes decide between tied splits."""
     coded = _coded(column)
     present = np.bincount(coded.codes.astype(np.intp) + 1, minlength=len(coded.categories) + 1)[1:] > 0
     levels = coded.categories if present.all() else coded.categories[present]
-    if levels.is_monotonic_increasing:
+    if coded.ordered or levels.is_monotonic_increasing:
         return levels
     try:
         return levels.sort_values()

@@ -27,7 +27,7 @@ def mixed():
     frame, level = pd.DataFrame(X).add_prefix("x"), random.integers(0, 8, ROWS) + np.arange(ROWS) // 400
     frame.loc[:500, "x1"] = np.nan
     frame["text"] = pd.Series([f"level {code}" for code in level], dtype="str")
-    frame["ordered"] = pd.Categorical(random.choice(["low", "high"], ROWS), ["low", "unused", "high"])
+    frame["ordered"] = pd.Categorical(random.choice(["low", "high"], ROWS), ["low", "unused", "high"], ordered=True)
     rare = pd.get_dummies(random.integers(0, 30, ROWS) + np.arange(ROWS) // 1000 * 5, prefix="is", dtype=float)
     return pd.concat([frame, rare], axis=1), pd.Series(y + level % 3 + 3 * rare["is_12"])
 
