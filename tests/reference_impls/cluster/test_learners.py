@@ -27,7 +27,7 @@ def mixed():
     frame, level = pd.DataFrame(X).add_prefix("x"), random.integers(0, 8, ROWS) + np.arange(ROWS) // 400
     frame.loc[:500, "x1"] = np.nan
     frame["text"] = pd.Series([f"level {code}" for code in level], dtype="str")
-    frame["ordered"] = pd.Categorical(random.choice(["low", "high"], ROWS), ["low", "unused", "high"])
+    frame["ordered"] = pd.Categorical(random.choice(["low", "high"], ROWS), ["low", "unused", "high"], ordered=True)
     rare = pd.get_dummies(random.integers(0, 30, ROWS) + np.arange(ROWS) // 1000 * 5, prefix="is", dtype=float)
     return pd.concat([frame, rare], axis=1), pd.Series(y + level % 3 + 3 * rare["is_12"])
 
@@ -110,6 +110,11 @@ def test_early_stopping_where_some_workers_have_no_held_out_rows(client, learner
     model.fit(spread(X[:2500]), spread(y[:2500]), validation=(spread(X[2500:], 2), spread(y[2500:], 2)))
     assert model.n_estimators_ == alone.n_estimators_ < 50
     np.testing.assert_allclose(model.validation_losses_, alone.validation_losses_)
+
+
+def test_weights_that_are_shares_are_scaled_by_the_mean_of_all_the_shards(client):
+    X, y = numbers(600)
+    assert_same_model(XGBoostRegressor(n_estimators=2, max_depth=3), "data", X, y, np.arange(1, 601) / 2**20)
 
 
 def test_rows_in_memory_empty_partitions_and_saving(client, tmp_path):
