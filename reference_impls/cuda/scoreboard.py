@@ -49,6 +49,8 @@ class DeviceScoreboard(Scoreboard):
             return self._targets.weights
         sampled, seed = empty(self._rows, np.float32), int(random.integers(2**62))
         launch(gradients.sample, blocks_for(self._rows), self._targets.weights, float(sampler.fraction), seed, sampled)
+        if not any(self._samples_have_rows):  # One is enough, so later samples stay on the card.
+            self._samples_have_rows.append(bool(sampled.copy_to_host().max() > 0))
         return sampled
 
     def _validation_scores(self) -> Array:

@@ -42,10 +42,13 @@ def choose_steps(state: Record, counting: bool) -> None:
 
 @inlined
 def count_rows(hessian: float, state: Record) -> float:
-    """How many rows a hessian sum holds: exactly, or a lower bound where the count has wrapped round."""
+    """How many rows a hessian sum holds. Where the count has wrapped round, the fewest that could weigh so much."""
+    span = state.hessian_step / state.row_step
     steps = hessian * (1 / state.hessian_step)  # exact, and a loop divides only once
-    counted = (steps - np.floor(steps)) * (state.hessian_step / state.row_step)
-    return float(max(counted, np.ceil(hessian / (state.largest_hessian + state.hessian_step))))
+    counted = (steps - np.floor(steps)) * span
+    fewest = np.ceil(hessian / (state.largest_hessian + state.hessian_step))
+    wraps = np.ceil(max(fewest - counted, 0.0) / span)
+    return float(counted + wraps * span)
 
 
 @reordered

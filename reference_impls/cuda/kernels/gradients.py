@@ -11,7 +11,7 @@ GRADIENT, HESSIAN, ROWS, SQUARES, LARGEST_HESSIAN = range(5)
 
 _search, _uniform, _rounded = ported(binning.search), ported(feature_sampling.uniform), ported(fixed_point.rounded)
 _squared_error, _logistic = ported(gradients.squared_error), ported(gradients.logistic)
-_softmax = ported(gradients.softmax)
+_softmax, _rounded_hessian = ported(gradients.softmax), ported(fixed_point.rounded_hessian)
 
 
 @kernel
@@ -94,7 +94,8 @@ def to_integers(
     gradients = hessians = 0.0
     for row in range(cuda.grid(1), len(weights), cuda.gridsize(1)):
         gradient, hessian = _weighed(pairs, weights, first_order, row)
-        gradient, hessian = _rounded(gradient, state[0].gradient_step), _rounded(hessian, state[0].hessian_step)
+        gradient = _rounded(gradient, state[0].gradient_step)
+        hessian = _rounded_hessian(hessian, state[0].hessian_step, state[0].row_step > 0)
         out[2 * row], out[2 * row + 1] = gradient / units[0], (hessian + state[0].row_step) / units[1]
         gradients, hessians = gradients + gradient, hessians + hessian
     _leave_sums((gradients, hessians, 0.0, 0.0, 0.0), sums)

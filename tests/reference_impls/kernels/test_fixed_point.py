@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numba import njit
 
 from reference_impls.kernels import fixed_point
+from reference_impls.kernels.layout import STATE
 
 
 @njit
@@ -31,3 +32,16 @@ def test_while_counting_only_a_row_without_curvature_rounds_to_none():
     pairs = np.array([0, 0, 0, 1e-30, 0, 0.5], np.float32)
     rounded(pairs, 1.0, 1.0, True)
     assert list(pairs[1::2]) == [0, 2.0**-51, 0.5]
+
+
+@njit
+def counted(rows, state):
+    """From the sum of that many hessians of 1."""
+    fixed_point.choose_steps(state[0], True)
+    return fixed_point.count_rows(rows * (1 + state[0].row_step), state[0])
+
+
+def test_a_count_that_has_wrapped_round_is_recovered_from_the_hessians():
+    state = np.zeros(1, STATE)
+    state[["rows", "gradient", "hessian", "largest_hessian"]] = 3_000_000, 1, 3e6, 5000
+    assert [counted(rows, state) for rows in (4, 65_536, 65_540)] == [4, 65_536, 65_540]
