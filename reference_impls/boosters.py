@@ -10,7 +10,7 @@ import scipy.sparse
 
 from . import devices
 from .base import Classifier, Model, Regressor, estimator, generator
-from .boosting import Recipe, Schedule, boost
+from .boosting import Recipe, Schedule, StoppingRule, boost
 from .category_encoders import CategoryEncoder, StatisticsEncoder, WithEncodedCategories
 from .gains import SplitGain, compile_gain
 from .kernels.compiler import Array
@@ -88,17 +88,18 @@ class Booster(Model):
         sample_weight: Any = None,
         validation: tuple[Any, ...] | None = None,
         on_round: Callable[[], object] | None = None,
+        stopping: StoppingRule | None = None,
     ) -> Self:
         """`validation` is `(X, y)` or `(X, y, sample_weight)`: rows to measure after each round, before `on_round`."""
         if validation is not None and not (isinstance(validation, tuple | list) and len(validation) in (2, 3)):
             raise ValueError("validation must be (X, y) or (X, y, sample_weight).")
-        if validation is None and self.early_stopping_rounds is not None:
+        if validation is None and (stopping or self.early_stopping_rounds is not None):
             raise ValueError("early_stopping_rounds needs held-out rows: call fit(X, y, validation=(X2, y2)).")
         self._start_fit(y)
         if self._is_for_card:
             devices.check_options(self.get_params())
         if self._tree_learner().kind != "serial":
-            self._fit_on_cluster((X, y, sample_weight), validation, on_round)
+            self._fit_on_cluster((X, y, sample_weight), validation, on_round, stopping)
             return self
         training, recipe = self._learn_table(X, y, sample_weight), self._recipe()
         if self._is_for_card:
@@ -106,7 +107,7 @@ class Booster(Model):
 
             devices.check_rows(training, self.categories_, getattr(self, "one_hot_max_size", devices.MAX_BINS))
             recipe = on_device(recipe)
-        self._boost(recipe, training, self._validation_examples(training, validation), on_round)
+        self._boost(recipe, training, self._validation_examples(training, validation), on_round, stopping)
         return self
 
     @property
@@ -121,14 +122,20 @@ class Booster(Model):
 
         return raw_scores(self._trees(), self._matrix(X, training=False))
 
-    def _fit_on_cluster(self, training: tuple[Any, ...], validation: tuple[Any, ...] | None, on_round: object) -> None:
+    def _fit_on_cluster(
+        self,
+        training: tuple[Any, ...],
+        validation: tuple[Any, ...] | None,
+        on_round: object,
+        stopping: StoppingRule | None,
+    ) -> None:
         if on_round:
             raise ValueError("The rounds of a fit on a cluster run on its workers, so it takes no on_round.")
         try:
             from .cluster import fitting
         except ModuleNotFoundError as error:
             raise ImportError("This tree_learner needs Dask: install gbdt-harness with its extra [cluster].") from error
-        self.__dict__.update(fitting.fit(self, training, validation))
+        self.__dict__.update(fitting.fit(self, training, validation, stopping))
 
     def _validation_examples(self, training: Examples, validation: tuple[Any, ...] | None) -> Examples | None:
         if validation is None:
@@ -142,9 +149,10 @@ class Booster(Model):
         training: Examples,
         held_out: Examples | None,
         on_round: Callable[[], object] | None = None,
+        stopping: StoppingRule | None = None,
     ) -> None:
         random = generator(self.random_state)
-        schedule = Schedule(self.n_estimators, self.early_stopping_rounds, self.colsample, random, on_round)
+        schedule = Schedule(self.n_estimators, self.early_stopping_rounds, self.colsample, random, on_round, stopping)
         with Team(count_threads(self.n_jobs)) as team:
             boosted = boost(self._varied(recipe), schedule, training, held_out, self.categories_, team)
         self.ensemble_, self.validation_losses_ = boosted.ensemble, boosted.validation_losses

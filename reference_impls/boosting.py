@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -28,6 +29,16 @@ class Recipe:
     scoreboard: Callable[[Examples, Examples | None, Team], Scoreboard] = Scoreboard
 
 
+class StoppingRule(Protocol):
+    """Early stopping on a metric of the caller's, in place of the patience."""
+
+    best_rounds: int  # how many rounds to keep
+
+    def score(self, y: Array, prediction: Array, sample_weight: Array | None, /) -> float: ...
+
+    def is_done(self, score: float, loss: float, /) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Schedule:
     rounds: int
@@ -35,6 +46,7 @@ class Schedule:
     feature_fraction: float
     random: np.random.Generator
     on_round: Callable[[], object] | None = None
+    stopping: StoppingRule | None = None
 
 
 @dataclass(frozen=True)
@@ -76,10 +88,16 @@ def boost(
                 best_round = this_round
         if schedule.on_round:
             schedule.on_round()
-        if this_round - best_round == schedule.patience:
+        if schedule.stopping:
+            score = schedule.stopping.score(*rows.validation_answers(recipe.loss))
+            if schedule.stopping.is_done(score, losses[-1]):
+                break
+        elif this_round - best_round == schedule.patience:
             break
 
-    if schedule.patience is not None:
+    if schedule.stopping:
+        del rounds[schedule.stopping.best_rounds :]
+    elif schedule.patience is not None:
         del rounds[best_round + 1 :]
     trees = [tree for own in rounds for tree in own]
     return Boosted(Ensemble.of(trees, initial_scores, categories.counts(features), fitter.lookups()), np.array(losses))

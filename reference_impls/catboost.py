@@ -39,6 +39,11 @@ class _CatBoost(Booster):
     device: Literal["cpu", "cuda"] = "cpu"
     boost_from_average: bool = True
 
+    @property
+    def effective_ctr_complexity(self) -> int:
+        """Like CatBoost, a short run leaves combinations out unless they are asked for."""
+        return self.max_ctr_complexity or (1 if self.n_estimators < 200 else 4)
+
     def _recipe(self) -> Recipe:
         depth = min(limit(self.max_depth), limit(self.max_leaves).bit_length() - 1)
         if depth > MAX_DEPTH:
@@ -49,8 +54,7 @@ class _CatBoost(Booster):
             raise ValueError("Symmetric trees score a whole level at once, so they take no split_gain. Use XGBoost's.")
         if self.objective is not None and len(getattr(self, "classes_", ())) > 2:
             raise ValueError("Multiclass symmetric trees need softmax's whole hessian, so they take no objective.")
-        # Like CatBoost, a short run leaves combinations out unless they are asked for.
-        max_combined = self.max_ctr_complexity or (1 if self.n_estimators < 200 else 4)
+        max_combined = self.effective_ctr_complexity
         learner = SymmetricTrees(
             cutter=Cutter(limit(self.max_bins), halfway=True),
             search=SearchRules(

@@ -43,6 +43,11 @@ class Scoreboard:
         total, weight = self._validation_sums(loss)
         return total / weight
 
+    def validation_answers(self, loss: Loss) -> tuple[Array, Array, Array | None]:
+        """The validation rows' targets, predictions and weights."""
+        assert self._validation is not None
+        return self._validation.y, loss.predictions(self._validation_scores()), self._validation.weights
+
     def _validation_scores(self) -> Array:
         return self.scores[:, self._rows :]
 

@@ -10,6 +10,7 @@ import distributed
 import numpy as np
 from sklearn.base import clone
 
+from ..boosting import StoppingRule
 from ..growers import Grower
 from ..kernels.layout import Rules
 from ..objectives import Objective
@@ -33,7 +34,7 @@ _GROWERS: dict[str, Callable[..., Grower]] = {
 }
 
 
-def fit(model: Booster, training: Part, validation: Part | None) -> dict[str, Any]:
+def fit(model: Booster, training: Part, validation: Part | None, stopping: StoppingRule | None) -> dict[str, Any]:
     """The attributes of the fitted model."""
     shares_rows = _check(model)
     client = placement.current_client()
@@ -55,7 +56,7 @@ def fit(model: Booster, training: Part, validation: Part | None) -> dict[str, An
     blank = clone(model)
     if blank.random_state is None:  # each worker would draw its own
         blank.random_state = np.random.randint(2**31)
-    pickled = cloudpickle.dumps(blank)  # the scheduler need not be able to import a user's objective
+    pickled = cloudpickle.dumps((blank, stopping))  # the scheduler need not be able to import a user's objective
     arguments = {worker: (pickled, hand, held_hands[worker] if validation else None) for worker, hand in hands.items()}
     outcomes = placement.run_together(client, _fit_here, arguments)
     traffic = {name: sum(own[name] for own in outcomes) for name in ("setup_bytes_", "training_bytes_")}
@@ -80,7 +81,7 @@ def _fit_here(
     crew: Crew, rank: int, pickled_model: bytes, parts: list[Part], held_out: list[Part] | None
 ) -> dict[str, Any]:
     with Peers(crew, rank) as peers:
-        model = cloudpickle.loads(pickled_model)
+        model, stopping = cloudpickle.loads(pickled_model)
         model.n_jobs = model.n_jobs or distributed.get_worker().state.nthreads
         learner, (X, y, *weights) = model._tree_learner(), shards.joined(parts)
         if learner.kind == "feature":
@@ -92,7 +93,8 @@ def _fit_here(
             validation = None if held_out is None else _validation_shard(model, peers, training, y, held_out)
             recipe = replace(model._recipe(), scoreboard=partial(shards.ShardScoreboard, peers))
         method = _OnCluster(recipe.learner.method, learner, peers)
-        model._boost(replace(recipe, learner=replace(recipe.learner, method=method)), training, validation)
+        recipe = replace(recipe, learner=replace(recipe.learner, method=method))
+        model._boost(recipe, training, validation, stopping=stopping)
     fitted = {name: value for name, value in vars(model).items() if name.endswith("_") and rank == 0}
     return fitted | {
         "setup_bytes_": method.setup_bytes,

@@ -83,6 +83,12 @@ class ShardScoreboard(Scoreboard):
         self._random = self._random or random.spawn(self._peers.size)[self._peers.rank]
         return super().sample(sampler, self._random)
 
+    def validation_answers(self, loss: Loss) -> tuple[Array, Array, Array | None]:
+        """Those of all the shards, since a metric need not be a sum over rows."""
+        shards = self._peers.all_gather(super().validation_answers(loss))
+        y, predictions, weights = zip(*(own for own in shards if own[2] is None or own[2].any()), strict=True)
+        return np.concatenate(y), np.concatenate(predictions), None if weights[0] is None else np.concatenate(weights)
+
     def _validation_sums(self, loss: Loss) -> tuple[float, float]:
         total, weight = np.sum(self._peers.all_gather(super()._validation_sums(loss)), axis=0)
         return float(total), float(weight)
