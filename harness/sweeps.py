@@ -84,6 +84,7 @@ def _with_features(table: Table, features: int, seed: int) -> Table:
     return dataclasses.replace(
         table,
         columns=[name for name, flag in zip(table.columns, is_kept, strict=True) if flag],
+        left_out=[name for name, flag in zip(table.columns, is_kept, strict=True) if not flag],
         is_categorical=table.is_categorical[is_kept],
         numbers=table.numbers[:, numeric] if table.is_sparse else table.numbers.take(numeric, axis=1),
         codes=table.codes.take(categorical, axis=1),

@@ -69,6 +69,7 @@ def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, 
         groups=None if groups is None else _numbered_groups(groups.iloc[rows], notes),
         times=None if times is None else _ranked_times(times.iloc[rows]),
         given_tests=tests,
+        left_out=dataset.left_out if isinstance(dataset, OwnDataset) else (),
         source_rows=source_rows,
         readings=dataset.readings if isinstance(dataset, OwnDataset) else {},
     )

@@ -89,9 +89,12 @@ def as_dataset(sheet: Sheet, options: DataOptions, test: Sheet | None = None, ke
 
     X = pd.concat(features, axis=1) if features else pd.DataFrame(index=y.index)
     given = None if test is None else [[np.arange(training_rows, sheet.rows)]]
+    offered = [sheet.names[at] for at in columns if at not in (roles.target, roles.weight, roles.group, roles.time)]
+    taken = {reading.column for reading in readings.values()}
     return OwnDataset(
         X,
         y,
+        left_out=[name for name in offered if name not in taken],
         notes=notes,
         warnings=warnings,
         weights=role(roles.weight),

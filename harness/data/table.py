@@ -33,6 +33,7 @@ class Reading:
 class OwnDataset(Dataset):
     readings: Mapping[str, Reading] = field(default_factory=dict)  # by feature
     unused: Sequence[pd.Series] = ()  # columns that were left out, but may show groups or times
+    left_out: Sequence[str] = ()  # columns that became no feature, though no option said so
     kept: frozenset[str] = frozenset()  # the columns that --keep names
     questions: Sequence[str] = ()  # about columns that can't be read until the user answers
 
@@ -55,6 +56,7 @@ class Table:
     times: Array | None = None  # ranks
     copies: Array | None = None  # a number from 0 that a row shares with its exact copies
     given_tests: list[list[Array]] | None = None  # a mask for each fold of each repeat
+    left_out: Sequence[str] = ()  # as in OwnDataset
     source_rows: Array | None = None  # where its rows stood in the source, if some were left out
     readings: Mapping[str, Reading] = field(default_factory=dict)
 
