@@ -21,6 +21,7 @@ from .specs import (
     Suite,
 )
 from .vocabulary import Fixed, Native, Vocabulary
+from .workers.stopping import EarlyStopping
 
 if TYPE_CHECKING:
     from .api import Changes, Model, Results, compare, fit, report, run
@@ -34,6 +35,7 @@ __all__ = [
     "Conformance",
     "Dataset",
     "DatasetSpec",
+    "EarlyStopping",
     "EstimatorSpec",
     "Finding",
     "Fitted",

@@ -130,10 +130,10 @@ def compare(old: str | Path, new: str | Path, *, quiet: bool = False) -> Changes
 
 
 def fit(estimator: str | EstimatorSpec, data: Any, **options: Any) -> Model:
-    """Fit an estimator on all the rows, in this process, as a trial would. The options are those of `run`."""
+    """Fit an estimator on all the rows, in this process. The options are those of `run`."""
     call = Call.checked({name: value for name, value in options.items() if value is not None} | {"data": [data]})
     if idle := _ONLY_FOR_RUNS & call.model_fields_set:
-        raise UsageError(f"{min(idle)} is an option of harness.run. harness.fit fits once, on all the rows.")
+        raise UsageError(f"{min(idle)} is an option of harness.run. harness.fit makes one model, of all the rows.")
     registry, settings = Registry(call.plugins), call.settings("converged")
     Screen().warn(registry.problems)
     requested = choose_estimators([estimator], Suite("", (), ()), settings.mode, registry)
@@ -141,10 +141,12 @@ def fit(estimator: str | EstimatorSpec, data: Any, **options: Any) -> Model:
     if len(requested) > 1 or len(datasets) > 1:
         raise UsageError("harness.fit takes one estimator and one dataset. To search a grid, pass mode='tuned'.")
     table = datasets[0].table
-    contender = make_contender(requested[0], table.task, settings, registry, Fingerprinter())
+    metric = ranking_metric(table, datasets[0].options, registry)
+    contender = make_contender(requested[0], table.task, settings, registry, Fingerprinter(), metric)
     if isinstance(contender, str):
         raise UsageError(f"{requested[0].name} can't be fitted on {table.name}: {contender}.")
-    return fit_model(datasets[0], contender, ranking_metric(table, datasets[0].options, registry), settings)
+    contender.check_positions(requested[0].name, table)
+    return fit_model(datasets[0], contender, metric, settings)
 
 
 def _publish(folder: Path, formats: Sequence[str] = ()) -> Results:

@@ -20,7 +20,7 @@ from .tuning import Search
 from .workers.client import Attendant, Worker
 from .workers.in_process import InProcess
 from .workers.inspection import plain_values
-from .workers.messages import Bundle, Effort, Failure, Job, Limits, Loaded, Stages, Success
+from .workers.messages import Bundle, Effort, Failure, Findings, Job, Limits, Loaded, Stages, Success
 
 _IMPORTANCES_KEPT = 50
 _JACKKNIFED_SPLITS = 2  # it takes ten times as long as the scoring
@@ -110,8 +110,8 @@ class _Attempt:
         setup = self._tune(contender) if contender.search_space else contender.setup
         if isinstance(setup, Failure):
             return setup
-        setup = Setup(setup.parameters.for_split(trial.index), setup.handles)
-        encoded = encodings.of(setup.handles, setup.parameters.stops_early)
+        setup = setup.for_split(trial.index)
+        encoded = setup.encode(encodings)
         inputs, load = encoded.inputs, self._worker.loads[contender.bundle]
         self._notes += encoded.notes
         self.fields |= {
@@ -125,7 +125,7 @@ class _Attempt:
         }
         job = Job(
             contender.bundle,
-            setup.pickled_keywords,
+            setup.pickled_settings(encoded),
             inputs,
             trial.stage.threads,
             trial.effort,
@@ -134,8 +134,7 @@ class _Attempt:
         outcome = self._worker.run(job)
         if isinstance(outcome, Failure):
             return outcome
-        if (limit := setup.parameters.last_free_round) is not None and (outcome.findings.rounds or 0) > limit:
-            self._note("It ran out of rounds while still improving.")
+        self._judge_learning(outcome.findings, setup, contender.is_baseline)
         answers = self._judge(outcome, encoded)
         if isinstance(answers, Answers) and trial.other_seeds:
             self.fields["reseeded"] = list(self._reseeded(job, setup, encoded, answers))
@@ -144,8 +143,8 @@ class _Attempt:
     def _reseeded(self, job: Job, setup: Setup, encoded: Encoded, answers: Answers) -> Iterator[scoring.Scores]:
         """The scores of untimed fits with other seeds. One is enough to show that the seed makes no difference."""
         for step in range(1, self._trial.other_seeds + 1):
-            own = Setup(setup.parameters.for_split(step * FEWEST_SPLITS_TO_SHOW_LUCK), setup.handles)
-            again = dataclasses.replace(job, pickled_keywords=own.pickled_keywords, effort=Effort.SCORE, warms_up=False)
+            own = setup.for_split(step * FEWEST_SPLITS_TO_SHOW_LUCK).pickled_settings(encoded)
+            again = dataclasses.replace(job, pickled_settings=own, effort=Effort.SCORE, warms_up=False)
             if isinstance(outcome := self._worker.run(again), Failure):
                 return
             prediction = encoded.target.restore(outcome.prediction)
@@ -166,6 +165,23 @@ class _Attempt:
         self.fields |= {"tuned_parameters": chosen, "tuning_seconds": tuned.seconds, "candidates": tuned.candidates}
         return contender.setup_with(tuned.point)
 
+    def _judge_learning(self, found: Findings, setup: Setup, is_baseline: bool) -> None:
+        warnings: list[str] = []
+        schedule = setup.parameters.schedule
+        if found.is_constant and not is_baseline:
+            warnings.append("learned nothing, and gave every row the same prediction")
+        elif found.ignores_validation:
+            warnings.append("ignored early stopping")
+        elif schedule:
+            if found.ignores_metric:
+                metric = self._trial.metric.name
+                warnings.append(f"stopped early on its own loss and not on {metric}, as its fit takes no `stopping`")
+            if found.rounds is not None and found.rounds <= 1 and schedule.rounds != 1:
+                warnings.append("stopped at its first round")
+            elif found.rounds and schedule.rounds and found.rounds > schedule.rounds - schedule.patience:
+                self._note("It ran out of rounds while still improving.")
+        self.fields["warnings"] = warnings
+
     def _judge(self, outcome: Success, encoded: Encoded) -> Answers | Failure:
         trial, found = self._trial, dict(vars(outcome.findings))
         answers = Answers.of(trial.table, trial.split, encoded.target.restore(outcome.prediction))
@@ -182,6 +198,8 @@ class _Attempt:
             self._note("It gives margins and no probabilities, so its log_loss says little. Rank it by roc_auc.")
         for problem in found.pop("problems"):
             self._note(problem)
+        for name in ("is_constant", "ignores_validation", "ignores_metric"):  # these have become warnings
+            del found[name]
         self.fields |= found | vars(outcome.costs) | {"scores": scores}
         return answers
 

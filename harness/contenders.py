@@ -1,46 +1,87 @@
 """An estimator with its parameters, ready to be sent to a worker."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import cloudpickle
 
+from .data.encoding import Encoded, Encodings
+from .data.table import Table
 from .errors import UsageError, describe, unknown
 from .fingerprints import Code, Fingerprinter
 from .parameters import Resolved, keywords_of, on_device, resolve
+from .positions import check_positions
 from .records import Settings
 from .registry import Registry
 from .requests import Request
-from .specs import TASKS, EstimatorSpec, Handles, Range, SearchSpace, Task
+from .scoring import loss_of
+from .specs import TASKS, EstimatorSpec, Handles, MetricSpec, Range, SearchSpace, Task
 from .vocabulary import Parameters
-from .workers.messages import Bundle, Maker
+from .workers.messages import Bundle, FitSettings, Maker
+from .workers.stopping import EarlyStopping
+
+_PROBE_ROUNDS, _PROBE_PATIENCE = 10, 2
 
 
 @dataclass(frozen=True)
 class Setup:
     parameters: Resolved
     handles: Handles
+    may_shift_target: bool
+    metric: MetricSpec | None  # what early stopping watches, if not the estimator's own loss
 
-    @property
-    def pickled_keywords(self) -> bytes:
-        return bytes(cloudpickle.dumps((self.parameters.keywords, self.parameters.warm_up_keywords)))
+    def for_split(self, index: int) -> Setup:
+        return replace(self, parameters=self.parameters.for_split(index))
+
+    def encode(self, encodings: Encodings) -> Encoded:
+        return encodings.of(self.handles, self.parameters.stops_early, self.may_shift_target)
+
+    def fit_settings(self, encoded: Encoded) -> FitSettings:
+        keywords, schedule = self.parameters.keywords, self.parameters.schedule
+        stopping, probe = None, None
+        if schedule and self.metric:
+            stopping = EarlyStopping(schedule.patience, self.metric, encoded.target.restore_answers)
+        if schedule and (schedule.rounds is None or schedule.rounds > schedule.patience):
+            brief = schedule.keywords(_PROBE_ROUNDS, _PROBE_PATIENCE)
+            probe = brief and {**keywords, **brief}
+        most_rounds = schedule.rounds if schedule else None
+        return FitSettings(keywords, self.parameters.warm_up_keywords, stopping, probe, most_rounds)
+
+    def pickled_settings(self, encoded: Encoded) -> bytes:
+        return bytes(cloudpickle.dumps(self.fit_settings(encoded)))
 
 
 @dataclass(frozen=True)
 class Contender:
-    """For one task, and one number of threads."""
+    """For one task, one metric and one number of threads."""
 
     bundle: Bundle
     code: Code
     setup: Setup
     search_space: SearchSpace  # empty if there is nothing to search
     setup_with: Callable[[Parameters], Setup]  # for a point of that space
+    is_baseline: bool
+    by_position: Collection[str]  # its native settings that name columns by their position
+
+    def check_positions(self, name: str, table: Table) -> None:
+        """A search may name columns too, in any of the values that it lists."""
+        lists = {key: values for key, values in self.search_space.items() if not isinstance(values, Range)}
+        points = [
+            {key: value} for key, values in lists.items() for value in values if not isinstance(value, int | float)
+        ]
+        for setup in (self.setup, *map(self.setup_with, points)):
+            check_positions(name, setup.parameters.keywords, self.by_position, setup.handles, table)
 
 
 def make_contender(
-    request: Request, task: Task, settings: Settings, registry: Registry, fingerprinter: Fingerprinter
+    request: Request,
+    task: Task,
+    settings: Settings,
+    registry: Registry,
+    fingerprinter: Fingerprinter,
+    metric: MetricSpec | None = None,
 ) -> Contender | str:
     """Or the reason why it can't take part."""
     spec = registry.estimator(request.name)
@@ -60,12 +101,18 @@ def make_contender(
 
     origin = registry.estimators.origins[spec.name]
     of_plugin = f", of plugin {origin.name}," if origin else ""
+    watched = metric if metric and metric.name != loss_of(task) else None
+    is_shift_invariant = _shift_invariance(registry.lineage(spec.name))
 
     def setup_of(given: Parameters) -> Setup:
         try:
             parameters = resolve(spec, factory, given, settings.mode, settings.threads, settings.seed)
             parameters = on_device(parameters, spec, settings.device)
-            return Setup(parameters, spec.handles_with(parameters.keywords).for_task(task))
+            handles = spec.handles_with(parameters.keywords).for_task(task)
+            may_shift = (
+                task == "regression" and is_shift_invariant is not None and is_shift_invariant(parameters.keywords)
+            )
+            return Setup(parameters, handles, may_shift, watched)
         except UsageError:
             raise
         except Exception as error:
@@ -82,16 +129,35 @@ def make_contender(
     plugins = [registry.estimators.origins[ancestor.name] for ancestor in registry.lineage(spec.name)]
     # A value handed to `harness.run` may come from any of the plugin files.
     origins = registry.plugins if None in plugins else plugins
+    if watched:
+        origins = [*origins, registry.metrics.origins[watched.name]]
     files = [plugin.file for plugin in origins if plugin and plugin.file and not plugin.problem]
     try:
         code = (Maker(factory, spec.inspect), _preload(spec, setup))
         bundle = Bundle(tuple(dict.fromkeys(files)), cloudpickle.dumps(code))
         keywords = sorted(setup.parameters.keywords.items())
-        inputs = (code, keywords, setup.parameters.stops_early, repr(setup.handles), list(space.items()))
+        stops_on = setup.parameters.stops_early and (watched.name if watched else loss_of(task))
+        inputs = (code, keywords, stops_on, repr(setup.handles), setup.may_shift_target, list(space.items()))
         fingerprint = fingerprinter.of(inputs, [plugin.module for plugin in plugins if plugin and plugin.module])
     except Exception as error:
         raise UsageError(f"{spec.name} can't be sent to a worker. {describe(error)}") from error
-    return Contender(bundle, fingerprint, setup, space, setup_with)
+    return Contender(bundle, fingerprint, setup, space, setup_with, spec.is_baseline, _by_position(registry))
+
+
+def _shift_invariance(lineage: list[EstimatorSpec]) -> Callable[[Parameters], bool] | None:
+    """A variant with a regressor of its own may have another loss, whatever its base declares."""
+    for spec in lineage:
+        if spec.vocabulary:
+            return spec.vocabulary.is_shift_invariant
+        if spec.regressor:
+            break
+    return None
+
+
+def _by_position(registry: Registry) -> list[str]:
+    """Those of every library, since one may also be run by its import path, without any declarations."""
+    vocabularies = [spec.vocabulary for spec in registry.estimators.values.values() if spec.vocabulary]
+    return sorted({name for vocabulary in vocabularies for name in vocabulary.by_position})
 
 
 def _preload(spec: EstimatorSpec, setup: Setup) -> Callable[[], object] | None:

@@ -1,4 +1,4 @@
-"""Fitting one estimator on all of a dataset, as a trial would, for use afterwards."""
+"""Fitting one estimator on all of a dataset, for use afterwards."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .contenders import Contender, Setup
-from .data.encoding import Encoder, TargetCoding, Unsuitable, encode
+from .data.encoding import Encoded, Encoder, Encodings, TargetCoding, Unsuitable, encode
 from .data.new_rows import Schema
 from .data.options import DataOptions
 from .data.sources import Loaded
@@ -16,12 +16,13 @@ from .data.splits import Split
 from .data.table import Array
 from .errors import UsageError
 from .records import Settings
-from .specs import MetricSpec
+from .specs import Fitted, MetricSpec
 from .tuning import Search
 from .vocabulary import Parameters
 from .workers import protocol
 from .workers.client import Attendant, Worker
-from .workers.messages import Failure, Limits
+from .workers.messages import Failure, Limits, Maker
+from .workers.stopping import EarlyStopping
 
 
 @dataclass(frozen=True)
@@ -63,18 +64,45 @@ def fit_model(loaded: Loaded, contender: Contender, metric: MetricSpec, settings
     everything = Split(0, 0, settings.seed, np.ones(table.rows, bool), np.zeros(table.rows, bool))
     try:
         setup = _tuned(loaded, everything, contender, metric, settings) if contender.search_space else contender.setup
-        encoded = encode(table, everything, setup.handles, setup.parameters.stops_early)
-        estimator = contender.bundle.load().build(**setup.parameters.keywords)
-        estimator.fit(encoded.inputs.X, encoded.inputs.y, **protocol.extras_for(estimator, encoded.inputs))
+        maker, keywords = contender.bundle.load(), setup.parameters.keywords
+        encoded = setup.encode(Encodings(table, everything))
+        estimator = _fitted(maker, keywords, encoded, setup.fit_settings(encoded).stopping)
+        if changes := _changes_for_refit(estimator, maker, setup):
+            keywords = {**keywords, **changes}
+            encoded = encode(table, everything, setup.handles, False, setup.may_shift_target)
+            estimator = _fitted(maker, keywords, encoded)
     except (Unsuitable, protocol.Unable) as reason:
         raise UsageError(f"The estimator can't be fitted on {table.name}: {reason}.") from None
     is_headerless = all(re.fullmatch(r"column \d+", one.column) for one in table.readings.values())
     # A line number for the header belongs to one file, but having none is a habit.
     habits = {"missing": loaded.options.missing} | ({"header": 0} if is_headerless and table.readings else {})
     options = DataOptions.checked(habits)
-    return Model(
-        estimator, setup.parameters.keywords, table.classes, Schema.of(table), options, encoded.encoder, encoded.target
-    )
+    return Model(estimator, keywords, table.classes, Schema.of(table), options, encoded.encoder, encoded.target)
+
+
+def _fitted(maker: Maker, keywords: Parameters, encoded: Encoded, stopping: EarlyStopping | None = None) -> Any:
+    estimator, inputs = maker.build(**keywords), encoded.inputs
+    estimator.fit(inputs.X, inputs.y, **protocol.extras_for(estimator, inputs, stopping=stopping))
+    return estimator
+
+
+def _changes_for_refit(estimator: Any, maker: Maker, setup: Setup) -> Parameters | None:
+    """What makes it grow as many rounds again, at the same rate, with no rows held out. None if it held out none."""
+    fitted = maker.inspect(estimator) if maker.inspect else Fitted()
+    if (schedule := setup.parameters.schedule) is None:
+        return fitted.refit_parameters
+    rounds = getattr(estimator, "n_estimators_", None)
+    if rounds is None or (changes := schedule.keywords(max(int(rounds), 1), None)) is None:
+        raise Unsuitable(
+            "to fit again on all the rows, it must declare n_estimators and set n_estimators_. "
+            "Mend that, or pass early_stopping_rounds=None"
+        )
+    # A rate that the library chose may depend on the number of rounds.
+    in_effect = fitted.parameters or getattr(estimator, "get_params", dict)()
+    rate = schedule.translator.native_name("learning_rate")
+    if rate in in_effect and setup.parameters.keywords.get(rate) is None:
+        changes = {**changes, rate: in_effect[rate]}
+    return {**changes, **(fitted.refit_parameters or {})}
 
 
 def _tuned(loaded: Loaded, split: Split, contender: Contender, metric: MetricSpec, settings: Settings) -> Setup:

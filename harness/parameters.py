@@ -16,13 +16,30 @@ _SEED_STEP = 10_000
 
 
 @dataclass(frozen=True)
+class Schedule:
+    """How long a booster that stops early may go on, and how to tell it otherwise."""
+
+    rounds: int | None  # the most; None if that is the library's own choice
+    patience: int
+    translator: _Translator
+
+    def keywords(self, rounds: int, patience: int | None) -> Parameters | None:
+        """None if its vocabulary has no number of rounds."""
+        native, unhonoured = self.translator.of_mode({"n_estimators": rounds, "early_stopping_rounds": patience})
+        return None if unhonoured else native
+
+
+@dataclass(frozen=True)
 class Resolved:
     keywords: Parameters
     warm_up_keywords: Parameters
     unhonoured: Mapping[str, str]  # what the mode asked for in vain, with the reason
-    stops_early: bool
     seed_name: str
-    last_free_round: int | None = None  # a model with more rounds ran out of them before it had stopped improving
+    schedule: Schedule | None = None  # if it stops early
+
+    @property
+    def stops_early(self) -> bool:
+        return self.schedule is not None
 
     def for_split(self, index: int) -> Resolved:
         """With one seed throughout, its luck would be the same on every split, and pass for a real difference."""
@@ -66,12 +83,12 @@ def resolve(
     )
     if patience is not None and not (isinstance(patience, int) and patience > 0):
         raise UsageError(f"early_stopping_rounds of {spec.name} must be 1 or more, or None for no early stopping.")
-    last_free_round = rounds - patience if isinstance(rounds, int) and patience else None
+    schedule = Schedule(rounds if isinstance(rounds, int) else None, patience, translator) if patience else None
     if spec.vocabulary.complete:
         keywords = dict(spec.vocabulary.complete(keywords))
     brief, _ = translator.of_mode({"n_estimators": _WARM_UP_ROUNDS})
     seed_name = translator.native_name("random_state") or "random_state"
-    return Resolved(keywords, keywords | brief, unhonoured, patience is not None, seed_name, last_free_round)
+    return Resolved(keywords, keywords | brief, unhonoured, seed_name, schedule)
 
 
 def on_device(resolved: Resolved, spec: EstimatorSpec, device: Device) -> Resolved:
@@ -95,7 +112,7 @@ def _resolve_undeclared(
         if name not in named and not takes_any:
             raise unknown(f"parameter of {spec.name}:", name, named)
     keywords = {**{name: value for name, value in shared.items() if name in named}, **chosen}
-    return Resolved(keywords, keywords, {}, stops_early=False, seed_name="random_state")
+    return Resolved(keywords, keywords, {}, seed_name="random_state")
 
 
 def _own_threads(estimator: str, name: str) -> UsageError:

@@ -29,7 +29,7 @@ from .records import (
 )
 from .registry import Registry
 from .requests import Request
-from .specs import MetricSpec, Mode, Suite, Task
+from .specs import MetricSpec, Mode, Suite
 from .sweeps import Stage, Sweep
 from .wording import listing
 from .workers.messages import Effort
@@ -103,13 +103,19 @@ def make_plan(selection: Selection, origin: Origin, registry: Registry) -> Plan:
     stages = [(one, stage) for one in selection.datasets for stage in _stages(one, selection.sweeps, origin)]
     _refuse_too_many(sum(len(stage.splits) for _, stage in stages) * len(requests))
     datasets = [_describe(stage, loaded, settings, registry) for loaded, stage in stages]
+    kinds = [(one.task, stage.threads, one.metric) for (_, stage), one in zip(stages, datasets, strict=True)]
 
     contenders = {
         label: {
-            (task, threads): make_contender(
-                request, task, settings.model_copy(update={"threads": threads}), registry, fingerprinter
+            (task, threads, metric): make_contender(
+                request,
+                task,
+                settings.model_copy(update={"threads": threads}),
+                registry,
+                fingerprinter,
+                registry.metrics[metric],
             )
-            for task, threads in sorted({_kind(stage) for _, stage in stages})
+            for task, threads, metric in sorted(set(kinds))
         }
         for label, request in requests.items()
     }
@@ -125,15 +131,21 @@ def make_plan(selection: Selection, origin: Origin, registry: Registry) -> Plan:
 
     # Estimators take turns within each split, so that a drift in the machine's speed touches all alike.
     trials = []
-    for (loaded, stage), dataset in zip(stages, datasets, strict=True):
+    for (loaded, stage), dataset, kind in zip(stages, datasets, kinds, strict=True):
         table, search = stage.table, settings.budget and (settings.budget, dataset.metric)
         common = digest_of(
             shared, table.name, table.content_hash, table.columns, table.source_hash, stage.threads, search
         )
+        entered = {
+            label: selection.exclusion(label, loaded.table.name, table.rows) or contenders[label][kind]
+            for label in requests
+        }
+        for label, contender in entered.items():
+            if isinstance(contender, Contender):
+                contender.check_positions(requests[label].name, table)
         for index, split in enumerate(stage.splits):
             place = digest_of(common, split.repeat, split.fold, split.digest, index)
-            for label in requests:
-                contender = selection.exclusion(label, loaded.table.name, table.rows) or contenders[label][_kind(stage)]
+            for label, contender in entered.items():
                 key = digest_of(place, label, contender if isinstance(contender, str) else contender.code.digest)
                 trials.append(Trial(key, stage, split, index, label, contender, registry.metrics[dataset.metric]))
 
@@ -183,10 +195,6 @@ def _layout(loaded: Loaded, settings: Settings) -> tuple[int, int]:
     if settings.pairs_of_halves:
         return 2, settings.pairs_of_halves
     return options.folds or default_folds(loaded.table), options.repeats
-
-
-def _kind(stage: Stage) -> tuple[Task, int]:
-    return stage.table.task, stage.threads
 
 
 def _stages(loaded: Loaded, wanted: Sequence[Sweep], origin: Origin) -> list[Stage]:

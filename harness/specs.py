@@ -62,6 +62,8 @@ class Fitted:
     # Given rows and rising numbers of rounds, the predictions after each of those numbers.
     predict_after: Callable[[Any, Sequence[int]], Iterable[Any]] | None = None
     measures: Mapping[str, float] = field(default_factory=dict)  # any further numbers, for a study
+    # If it stopped early: the native settings with which a fit on all the rows grows the same kind of model.
+    refit_parameters: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -101,12 +101,12 @@ class Search:
         scores = []
         for inner in self._inner:
             try:
-                encoded = inner.of(setup.handles, setup.parameters.stops_early)
+                encoded = setup.encode(inner)
             except Unsuitable as reason:
                 return Failure("skipped", str(reason))
             job = Job(
                 contender.bundle,
-                setup.pickled_keywords,
+                setup.pickled_settings(encoded),
                 encoded.inputs,
                 self._settings.threads,
                 Effort.SCORE,

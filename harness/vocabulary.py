@@ -1,6 +1,6 @@
 """One set of parameter names for all estimators, and how each library says the same."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,3 +60,7 @@ class Vocabulary:
     ineffective: Callable[[Parameters], Mapping[str, str]] | None = None
     # The last word on the native settings: adds those that others depend on, or raises UsageError.
     complete: Callable[[Parameters], Parameters] | None = None
+    # Native settings that name columns by their position.
+    by_position: Collection[str] = ()
+    # Whether, with these native settings, its loss depends on the error alone. Only then may the target be shifted.
+    is_shift_invariant: Callable[[Parameters], bool] | None = None

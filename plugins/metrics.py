@@ -71,7 +71,11 @@ def f1(y: Array, probabilities: Array, sample_weight: Array = None) -> float:
 
 
 def rmse(y: Array, predicted: Array, sample_weight: Array = None) -> float:
-    return math.sqrt(_mean((y - predicted) ** 2, sample_weight))
+    errors = y - predicted
+    unit = 2.0 ** (
+        math.frexp(abs(errors).max())[1] - 1
+    )  # the squares of tiny or huge errors would leave float64's range
+    return unit * math.sqrt(_mean((errors / unit) ** 2, sample_weight))
 
 
 def mae(y: Array, predicted: Array, sample_weight: Array = None) -> float:

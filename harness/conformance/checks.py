@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..errors import UsageError
-from ..specs import Range, Task
+from ..specs import MetricSpec, Range, Task
 from ..vocabulary import Fixed
 from ..workers.messages import Effort
 from .subjects import ROWS, Attempt, Fault, NotApplicable, Subject, decided_by, numbers, torn
@@ -52,6 +52,7 @@ def checks_of(subject: Subject) -> Iterator[tuple[str, Check]]:
     names = subject.spec.vocabulary.names if subject.spec.vocabulary else {}
     if not isinstance(names.get("early_stopping_rounds", Fixed(None)), Fixed):
         yield "early stopping", partial(_early_stopping, subject)
+        yield "early stopping on a metric", partial(_stopping_on_metric, subject)
     declared = {name: pair for name, pair in _CONTRASTS.items() if not isinstance(names.get(name, Fixed(0)), Fixed)}
     searched = {
         name: (own.low, own.high) if isinstance(own, Range) else tuple(own)
@@ -145,6 +146,21 @@ def _early_stopping(subject: Subject) -> None:
         ).outcome.findings.rounds
     if rounds is None or rounds >= 300:
         raise Fault(f"On a table with nothing to learn, it reported {rounds} rounds of 300. {advice}")
+
+
+def _stopping_on_metric(subject: Subject) -> None:
+    """The metric rewards predictions that hardly differ, so it is best at the start."""
+    advice = "With the keyword stopping, fit must call its score and is_done each round, and keep its best_rounds."
+    metric = MetricSpec("spread", lambda y, prediction: prediction.std(axis=0).sum())
+    with _advising(advice):
+        attempt = subject.try_on(
+            numbers(subject.task), Effort.MEASURE, metric, n_estimators=10, early_stopping_rounds=5
+        )
+    found = attempt.outcome.findings
+    if found.ignores_metric:
+        raise NotApplicable("its fit takes no keyword stopping, so it stops on its own loss whatever --metric says")
+    if found.rounds != 1:
+        raise Fault(f"The metric was best after one round, but it kept {found.rounds}. {advice}")
 
 
 def _effect(subject: Subject, name: str, values: tuple[Any, ...]) -> None:

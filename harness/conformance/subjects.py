@@ -1,6 +1,6 @@
 """An estimator under check, and the small tables that it is tried on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,10 @@ import scipy.sparse
 
 from ..contenders import Contender
 from ..data.building import make_table
-from ..data.encoding import Unsuitable, encode
+from ..data.encoding import Encodings, Unsuitable
 from ..data.splits import make_splits
 from ..data.table import Array
-from ..specs import Dataset, EstimatorSpec, Task
+from ..specs import Dataset, EstimatorSpec, MetricSpec, Task
 from ..workers.client import Worker
 from ..workers.messages import Effort, Failure, Job, Success
 
@@ -59,16 +59,19 @@ class Subject:
         """The one to use where any will do."""
         return "regression" if "regression" in self.contenders else next(iter(self.contenders))
 
-    def try_on(self, dataset: Dataset, effort: Effort = Effort.SCORE, /, **parameters: Any) -> Attempt:
+    def try_on(
+        self, dataset: Dataset, effort: Effort = Effort.SCORE, metric: MetricSpec | None = None, /, **parameters: Any
+    ) -> Attempt:
         """Raises Fault if the trial fails, and UsageError if it refuses the parameters."""
         table = make_table("table", dataset)
         split, contender = next(make_splits(table, 1, 1, seed=0)), self.contenders[table.task]
-        setup = contender.setup_with(parameters)
+        setup = replace(contender.setup_with(parameters), metric=metric)
         try:
-            inputs = encode(table, split, setup.handles, setup.parameters.stops_early).inputs
+            encoded = setup.encode(Encodings(table, split))
         except Unsuitable as reason:
             raise NotApplicable(str(reason)) from None
-        outcome = self.worker.run(Job(contender.bundle, setup.pickled_keywords, inputs, 1, effort, warms_up=False))
+        job = Job(contender.bundle, setup.pickled_settings(encoded), encoded.inputs, 1, effort, warms_up=False)
+        outcome = self.worker.run(job)
         if isinstance(outcome, Failure):
             raise (NotApplicable if outcome.status == "skipped" else Fault)(outcome.message, outcome.details)
         return Attempt(outcome, table.y[split.is_test])

@@ -13,14 +13,16 @@ import pandas as pd
 import scipy.sparse
 
 from ..specs import Handles
+from ..wording import listing
 from ..workers.messages import Inputs
-from .ranges import LARGEST, Move, learn_moves
+from .ranges import LARGEST, Move, SparseMoves, learn_moves, learn_target_move
 from .splits import Split, hold_out
 from .table import Array, Table
 
 MAX_ONE_HOT_LEVELS = 64
 MAX_DENSIFIED_BYTES = 2 << 30
 _MAX_VALUES_TO_KEEP = 2_000_000
+_WHY_MOVED = "so that no library takes its values for equal"
 
 
 class Unsuitable(Exception):
@@ -38,10 +40,13 @@ class Encoder:
     fillings: Array  # what stands in for a missing number of each column; NaN if it stays missing
     is_empty: Array  # such a column becomes constant, even where missing values are welcome
     codings: list[_Coding]
+    sparse_moves: SparseMoves | None = None  # of a sparse table, in place of `moves`
 
     def apply(self, numbers: Any, codes: Array) -> Any:
         """Writes into `numbers`."""
         if scipy.sparse.issparse(numbers):
+            if self.sparse_moves:
+                numbers.data = self.sparse_moves.apply(numbers)
             numbers.data = np.clip(numbers.data, -LARGEST, LARGEST)
             if self.keeps_sparse:
                 return numbers
@@ -78,6 +83,15 @@ class TargetCoding:
         probabilities[:, self.trained_classes] = prediction
         return probabilities
 
+    def restore_answers(self, y: Array, prediction: Array) -> tuple[Array, Array]:
+        """Targets and predictions as a library's metric gets them. Of two classes it may give only the second's."""
+        y, prediction = np.array(y, np.float64), np.array(prediction, np.float64)
+        if not self.classes:
+            return self.restore(y), self.restore(prediction.reshape(-1))
+        if prediction.ndim == 1:
+            prediction = np.column_stack([1 - prediction, prediction])
+        return self.trained_classes[y.astype(int)], self.restore(prediction)
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -92,17 +106,19 @@ class Encodings:
 
     def __init__(self, table: Table, split: Split) -> None:
         self.table, self.split = table, split
-        self._made: dict[tuple[Handles, bool], Encoded] = {}
+        self._made: dict[tuple[Handles, bool, bool], Encoded] = {}
 
-    def of(self, handles: Handles, with_validation: bool) -> Encoded:
-        if (form := (handles, with_validation)) not in self._made:
+    def of(self, handles: Handles, with_validation: bool, may_shift_target: bool) -> Encoded:
+        if (form := (handles, with_validation, may_shift_target)) not in self._made:
             if self.table.numbers.size + self.table.codes.size > _MAX_VALUES_TO_KEEP:
                 self._made.clear()
             self._made[form] = encode(self.table, self.split, *form)
         return self._made[form]
 
 
-def encode(table: Table, split: Split, handles: Handles, with_validation: bool) -> Encoded:
+def encode(
+    table: Table, split: Split, handles: Handles, with_validation: bool, may_shift_target: bool = False
+) -> Encoded:
     labelled = list(hold_out(table, split)) if with_validation else [np.flatnonzero(split.is_training)]
     notes: list[str] = []
     targets = [table.y[rows] for rows in labelled]
@@ -112,8 +128,9 @@ def encode(table: Table, split: Split, handles: Handles, with_validation: bool) 
         if len(classes) < 2:
             raise Unsuitable("the training rows of this split hold only one class")
         targets = [np.searchsorted(classes, y) for y in targets]
-    elif (move := learn_moves(targets[0][:, np.newaxis]).get(0)) is not None:
-        notes.append(f"The target was {move.description} for every estimator, so that float32 keeps its values.")
+    elif (move := learn_target_move(targets[0], may_shift_target)) is not None:
+        whom = "estimators whose loss depends on the error alone" if move.shift else "fitting"
+        notes.append(f"The target was {move.description} for {whom}. Predictions and scores are in its own units.")
         targets = [move.apply(y) for y in targets]
 
     parts = [(table.numbers[rows], table.codes[rows]) for rows in (*labelled, np.flatnonzero(split.is_test))]
@@ -127,16 +144,21 @@ def encode(table: Table, split: Split, handles: Handles, with_validation: bool) 
 
 def _learn(table: Table, numbers: Any, codes: Array, handles: Handles, notes: list[str]) -> Encoder:
     names, moves = np.array(table.columns, object), dict[int, Move]()
+    sparse_moves = SparseMoves.learn(numbers) if table.is_sparse else None
+    if sparse_moves:
+        notes.append(f"Rescaled or shifted {listing(names[sparse_moves.columns])} for every estimator, {_WHY_MOVED}.")
     if not table.is_sparse:
         moves = learn_moves(numbers)
     elif handles.sparse and (handles.missing or not np.isnan(table.numbers.data).any()):
-        return Encoder(handles, table.is_categorical, True, {}, np.empty(0), np.empty(0, bool), [])
+        return Encoder(handles, table.is_categorical, True, {}, np.empty(0), np.empty(0, bool), [], sparse_moves)
     elif (size := table.rows * len(table.columns) * table.numbers.dtype.itemsize) > MAX_DENSIFIED_BYTES:
         raise Unsuitable(f"it can't take this sparse matrix, which would need {size / 2**30:.1f} GiB dense")
     else:
+        data = sparse_moves.apply(numbers) if sparse_moves else numbers.data
+        numbers = scipy.sparse.csr_matrix((data, numbers.indices, numbers.indptr), numbers.shape)
         numbers = numbers.toarray().clip(-LARGEST, LARGEST)
     for name, move in zip(names[~table.is_categorical][list(moves)], moves.values(), strict=True):
-        notes.append(f"{name} was {move.description} for every estimator, so that float32 keeps its values.")
+        notes.append(f"{name} was {move.description} for every estimator, {_WHY_MOVED}.")
 
     is_present = ~np.isnan(numbers)
     is_empty = ~is_present.any(axis=0)
@@ -148,7 +170,7 @@ def _learn(table: Table, numbers: Any, codes: Array, handles: Handles, notes: li
         notes.append(f"Rare levels of {pooled} were pooled for estimators that take {limit} levels at most.")
     if handles.categories and handles.missing_categories:
         codings = [coding.with_unseen_as_missing() for coding in codings]
-    return Encoder(handles, table.is_categorical, False, moves, fillings, is_empty, codings)
+    return Encoder(handles, table.is_categorical, False, moves, fillings, is_empty, codings, sparse_moves)
 
 
 def _means(numbers: Array, is_present: Array, moves: dict[int, Move]) -> Array:

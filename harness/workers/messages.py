@@ -10,6 +10,8 @@ from typing import Any, Literal, Self
 
 from ..plugin_files import PluginFile, load_all
 from ..specs import Device, Fitted
+from ..vocabulary import Parameters
+from .stopping import EarlyStopping
 
 type Factory = Callable[..., Any]
 Status = Literal["ok", "failed", "timeout", "out_of_memory", "skipped"]
@@ -66,9 +68,18 @@ class Inputs:
 
 
 @dataclass(frozen=True)
+class FitSettings:
+    keywords: Parameters
+    warm_up_keywords: Parameters
+    stopping: EarlyStopping | None  # if it is to stop early on a metric other than its own loss
+    probe_keywords: Parameters | None  # for a few rounds with little patience, if it is to stop early
+    most_rounds: int | None
+
+
+@dataclass(frozen=True)
 class Job:
     bundle: Bundle
-    pickled_keywords: bytes  # for the fit and for the warm-up; they may need the bundle loaded first
+    pickled_settings: bytes  # FitSettings, which may need the bundle loaded first
     inputs: Inputs
     threads: int
     effort: Effort
@@ -127,6 +138,9 @@ class Findings:
     pace_seconds: float | None = None
     measures: dict[str, float] = field(default_factory=dict)
     has_only_margins: bool = False
+    is_constant: bool = False
+    ignores_validation: bool = False
+    ignores_metric: bool = False
     changed_inputs: list[str] = field(default_factory=list)
     importances: Any = None
     stages: Stages | None = None

@@ -1,5 +1,6 @@
 """How an estimator is called, and what counts as an answer."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ..parameters import keywords_of
 from .messages import Inputs
+from .stopping import EarlyStopping
 
 
 class BadPrediction(Exception):
@@ -17,13 +19,17 @@ class Unable(Exception):
     """The estimator can't do what the trial asks: heed the rows' weights, or use the GPU."""
 
 
-def extras_for(model: Any, inputs: Inputs, on_round: Callable[[], None] | None = None) -> dict[str, Any]:
+def extras_for(
+    model: Any, inputs: Inputs, on_round: Callable[[], None] | None = None, stopping: EarlyStopping | None = None
+) -> dict[str, Any]:
     """The keywords for its `fit`."""
     named, _ = keywords_of(model.fit)
     if inputs.weights is not None and "sample_weight" not in named:
         raise Unable("its fit takes no sample_weight")
     extras = {"validation": inputs.validation, "sample_weight": inputs.weights}
     extras["on_round"] = on_round if "on_round" in named else None
+    if stopping and "stopping" in named:
+        extras["stopping"] = dataclasses.replace(stopping)  # each fit starts from a blank state
     return {name: value for name, value in extras.items() if value is not None}
 
 

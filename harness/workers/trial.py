@@ -4,16 +4,15 @@ import dataclasses
 import time
 import traceback
 from collections.abc import Callable
-from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from ..errors import describe
-from . import cards
+from . import cards, probes
 from .inspection import Inspector, RoundClock
 from .instruments import Meter, pace_seconds
-from .messages import Costs, Effort, Factory, Failure, Findings, Inputs, Job, Maker, Success
+from .messages import Costs, Effort, Factory, Failure, Findings, FitSettings, Inputs, Job, Maker, Success
 from .protocol import BadPrediction, Unable, checked, extras_for, predict, take_rows
 
 PHASES = ("loading", "warming up", "fitting", "predicting", "measuring the model")
@@ -38,13 +37,13 @@ def perform(job: Job, maker: Maker, enter: Callable[[int], None]) -> Success:
 
 def _perform(job: Job, maker: Maker, enter: Callable[[int], None], wait_for_device: Callable[[], None]) -> Success:
     inputs, clock = job.inputs, RoundClock()
-    keywords, warm_up_keywords = cloudpickle.loads(job.pickled_keywords)
+    settings: FitSettings = cloudpickle.loads(job.pickled_settings)
     enter(WARMING_UP)
     pace_before = pace_seconds() if job.effort >= Effort.PROFILE else None
     start = time.perf_counter()
     if job.warms_up:
         try:
-            _warm_up(maker.build, warm_up_keywords, inputs)
+            _warm_up(maker.build, settings, inputs)
         except Exception as error:  # a few rows may be too few, so the real fit decides
             if job.device == "cuda" and isinstance(error, NotImplementedError):
                 raise  # on a second try, CatBoost no longer says why
@@ -52,11 +51,11 @@ def _perform(job: Job, maker: Maker, enter: Callable[[int], None], wait_for_devi
 
     before = _contents(inputs) if job.effort >= Effort.AUDIT else {}
     enter(FITTING)
-    extras = extras_for(maker.build(**keywords), inputs, clock.tick)
+    extras = extras_for(maker.build(**settings.keywords), inputs, clock.tick, settings.stopping)
     wait_for_device()
     meter = Meter(job.threads)
     clock.tick()
-    model = maker.build(**keywords)
+    model = maker.build(**settings.keywords)
     model.fit(inputs.X, inputs.y, **extras)
     wait_for_device()
     clock.tick()
@@ -77,6 +76,14 @@ def _perform(job: Job, maker: Maker, enter: Callable[[int], None], wait_for_devi
         return Success(prediction, costs, Findings())
     pace = pace_before and (pace_before + pace_seconds()) / 2
     findings = Inspector(model, maker, inputs, clock).findings(job.effort)
+    findings.ignores_metric = settings.stopping is not None and "stopping" not in extras
+    try:
+        findings.is_constant = probes.is_constant(model, inputs, prediction)
+        may_not_have_stopped = findings.rounds is None or findings.rounds >= (settings.most_rounds or 0)
+        if settings.probe_keywords and may_not_have_stopped and not findings.is_constant:
+            findings.ignores_validation = probes.ignores_validation(maker.build, settings.probe_keywords, inputs)
+    except Exception as error:  # its accuracy and times still stand
+        findings.problems.append(f"Whether it learned and stopped as it should is unknown. {describe(error)}")
     changed = [name for name, own in _contents(inputs).items() if own != before[name]] if before else []
     return Success(prediction, costs, dataclasses.replace(findings, pace_seconds=pace, changed_inputs=changed))
 
@@ -97,13 +104,13 @@ def _contents(inputs: Inputs) -> dict[str, bytes]:
     }
 
 
-def _warm_up(build: Factory, keywords: dict[str, Any], inputs: Inputs) -> None:
+def _warm_up(build: Factory, settings: FitSettings, inputs: Inputs) -> None:
     """On copies of a few training rows, with every class among them."""
     rows = np.arange(0, len(inputs.y), -(-len(inputs.y) // _WARM_UP_ROWS))
     if inputs.classes:
         rows = np.union1d(rows, np.unique(inputs.y, return_index=True)[1])
     X, y, weights = take_rows(inputs.X, rows), inputs.y[rows], None if inputs.weights is None else inputs.weights[rows]
     sample = Inputs(X, y, inputs.validation and (X, y, weights)[: len(inputs.validation)], X, inputs.classes, weights)
-    model = build(**keywords)
-    model.fit(X, y, **extras_for(model, sample, RoundClock().tick))
+    model = build(**settings.warm_up_keywords)
+    model.fit(X, y, **extras_for(model, sample, RoundClock().tick, settings.stopping))
     predict(model, X, inputs.classes)

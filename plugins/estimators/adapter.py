@@ -2,8 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ import harness
 
 type Validation = tuple[Any, ...] | None  # X and y, and their weights if there are any
 type OnRound = Callable[[], object] | None
+type Stopping = harness.EarlyStopping | None
 
 
 class Adapter(ABC):
@@ -24,7 +26,13 @@ class Adapter(ABC):
 
     @abstractmethod
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, on_round: OnRound = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        validation: Validation = None,
+        on_round: OnRound = None,
+        stopping: Stopping = None,
     ) -> Self: ...
 
     @abstractmethod
@@ -45,9 +53,43 @@ class Adapter(ABC):
 
         return np.column_stack([1 - prediction, prediction]) if self.classifies and prediction.ndim == 1 else prediction
 
+    def _task(self, y: Any) -> str:
+        if not self.classifies:
+            return "regression"
+        return "multiclass" if y.max() > 1 else "binary"
+
     @classmethod
     def spec(cls, name: str, **declarations: Any) -> harness.EstimatorSpec:
         return harness.EstimatorSpec(name, partial(cls, True), partial(cls, False), inspect=cls.inspect, **declarations)
+
+
+@dataclass(frozen=True)
+class NativeMetric:
+    """A library's own metric that orders rounds as one of the harness's does."""
+
+    name: str
+    sign: int = 1  # -1 if it runs the other way, as the error does for accuracy
+
+
+type NativeMetrics = Mapping[tuple[str, str], NativeMetric]  # by the task and the harness's name
+
+
+def native_metric(known: NativeMetrics, task: str, stopping: harness.EarlyStopping) -> NativeMetric | None:
+    return known.get((task, stopping.metric.name)) if stopping.metric else None
+
+
+def probabilities_of(margins: Any) -> Any:
+    """From the second class's log-odds, or from a column of raw scores for each class."""
+    from scipy.special import expit, softmax
+
+    return expit(margins) if margins.ndim == 1 else softmax(margins, axis=1)
+
+
+def ranking_refusal(library: str, objective: Any) -> harness.UsageError:
+    return harness.UsageError(
+        f"{library} can't honour the objective {objective!r}: it ranks the rows of each query, and the harness has "
+        "no queries to give it. Choose an objective for classification or regression."
+    )
 
 
 @contextmanager

@@ -2,14 +2,28 @@
 
 import importlib.util
 import inspect
+import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import harness
 
 from . import search_spaces
-from .adapter import Adapter, OnRound, Validation, same_names, unsupported, weights_of
+from .adapter import (
+    Adapter,
+    NativeMetric,
+    OnRound,
+    Stopping,
+    Validation,
+    native_metric,
+    probabilities_of,
+    ranking_refusal,
+    same_names,
+    unsupported,
+    weights_of,
+)
 
 _ALIASES = {
     "num_boost_round": "iterations",
@@ -25,18 +39,58 @@ NEWEST_PYTHON = (3, 14)  # that CatBoost is built for; pyproject.toml and .pytho
 _DEFAULT_DEPTH, _DEFAULT_L2 = 6, 3
 # Naming any of these makes CatBoost give up its automatic learning rate for a flat 0.03.
 _RATE_SPOILERS = ("l2_leaf_reg", "leaf_estimation_iterations", "leaf_estimation_method")
+_CHOSEN_BY_ROUNDS = ("learning_rate", "leaf_estimation_iterations", "max_ctr_complexity")
+_LOSSES = {"binary": "Logloss", "multiclass": "MultiClass", "regression": "RMSE"}
+# Its PRAUC joins the points of the curve, so it is not the average precision.
+_METRICS = {
+    ("binary", "roc_auc"): NativeMetric("AUC"),
+    ("binary", "accuracy"): NativeMetric("Accuracy"),
+    ("multiclass", "accuracy"): NativeMetric("Accuracy"),
+    ("binary", "f1"): NativeMetric("F1"),
+    ("regression", "mae"): NativeMetric("MAE"),
+    ("regression", "r2"): NativeMetric("RMSE", -1),
+}
+_UNDEFINED = sys.float_info.max  # a score of NaN would fail the fit
+_RANKING = (
+    *("YetiRank", "YetiRankPairwise", "PairLogit", "PairLogitPairwise", "QueryRMSE", "QuerySoftMax"),
+    *("QueryCrossEntropy", "GroupQuantile", "LambdaMart", "StochasticFilter", "StochasticRank"),
+)
+_LOSSES_OF_THE_ERROR = ("RMSE", "MAE", "Quantile", "Expectile", "Huber", "Lq", "LogCosh")
+_LOG_LINKS = ("Poisson", "Tweedie")
+_BY_POSITION = (
+    *("monotone_constraints", "feature_weights", "first_feature_use_penalties", "per_object_feature_penalties"),
+    *("per_float_feature_quantization", "per_feature_ctr", "ignored_features", "input_borders", "fixed_binary_splits"),
+    *("cat_features", "text_features", "embedding_features"),
+)
 
 
 class CatBoost(Adapter):
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, on_round: OnRound = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        validation: Validation = None,
+        on_round: OnRound = None,
+        stopping: Stopping = None,
     ) -> Self:
         import catboost
 
         kind = catboost.CatBoostClassifier if self.classifies else catboost.CatBoostRegressor
         level = "Verbose" if on_round else "Silent"
         quiet = {} if {"verbose", "silent"} & set(self.parameters) else {"logging_level": level}
-        self.model = kind(**{"allow_writing_files": False, **quiet, **self.parameters})
+        parameters = {"allow_writing_files": False, **quiet, **self.parameters}
+        callbacks = None
+        if stopping and validation and "eval_metric" not in parameters:
+            task = self._task(y)
+            watch = _Watch(stopping, task, _loss_name(parameters, task), validation)
+            parameters["eval_metric"] = watch.eval_metric
+            if parameters.get("task_type") != "GPU":  # it takes no callbacks there, and stops by its own rule
+                parameters |= {"early_stopping_rounds": None, "use_best_model": False}
+                callbacks = [watch]
+            elif isinstance(watch.eval_metric, _OwnMetric):
+                raise NotImplementedError("on a GPU, CatBoost can stop early only on its own metrics")
+        self.model = kind(**parameters)
         categorical = (
             [name for name, dtype in X.dtypes.items() if dtype == "category"] if hasattr(X, "dtypes") else None
         )
@@ -45,17 +99,31 @@ class CatBoost(Adapter):
         )
         log = _RoundLog(on_round) if on_round else sys.stdout
         with unsupported(catboost.CatBoostError, "CUDA driver|(supported|implemented).*GPU|GPU.*(support|implement)"):
-            self.model.fit(X, y, sample_weight=sample_weight, cat_features=categorical, eval_set=held_out, log_cout=log)
+            self.model.fit(
+                X,
+                y,
+                sample_weight=sample_weight,
+                cat_features=categorical,
+                eval_set=held_out,
+                log_cout=log,
+                callbacks=callbacks,
+            )
+        if stopping and callbacks:
+            self.model.shrink(stopping.best_rounds)
+            self.model._init_params.pop("eval_metric")  # it would go into the model's pickle
         self.n_estimators_ = self.model.tree_count_
         return self
 
     def inspect(self) -> harness.Fitted:
+        settings = self.model.get_all_params()
+        refit = {name: settings[name] for name in _CHOSEN_BY_ROUNDS if name in settings} | {"use_best_model": False}
         return harness.Fitted(
-            self.model.get_all_params(),
+            settings,
             trees=self.model.tree_count_,
             leaves=int(self.model.get_tree_leaf_counts().sum()),
             importances=self.model.feature_importances_,
             predict_after=self._predict_after,
+            refit_parameters=refit if self.parameters.get("early_stopping_rounds") else None,
         )
 
     def _predict_after(self, X: Any, rounds: Sequence[int]) -> Iterator[Any]:
@@ -72,6 +140,56 @@ class CatBoost(Adapter):
     def _threads(self) -> dict[str, int]:
         """Prediction has a thread count of its own, which defaults to every core."""
         return {"thread_count": self.parameters.get("thread_count", -1)}
+
+
+class _Watch:
+    """A callback that hands early stopping to the harness's rule."""
+
+    def __init__(self, stopping: harness.EarlyStopping, task: str, loss: str, validation: tuple[Any, ...]) -> None:
+        self._stopping, self._loss = stopping, loss
+        # Under a log link, its own metrics would take the logarithms for predictions.
+        native = None if loss in _LOG_LINKS else native_metric(_METRICS, task, stopping)
+        self._watched = native or NativeMetric(_OwnMetric.__name__)
+        self.eval_metric: str | _OwnMetric = _OwnMetric(stopping, task, loss in _LOG_LINKS, len(validation[1]))
+        if native:
+            weighting = "" if weights_of(validation) is None else "use_weights=true;"
+            self.eval_metric = f"{native.name}:{weighting}hints=skip_train~true"
+
+    def after_iteration(self, info: Any) -> bool:
+        latest = {name.partition(":")[0]: history[-1] for name, history in info.metrics["validation"].items()}
+        score = latest[self._watched.name]
+        score = math.nan if score == _UNDEFINED else self._watched.sign * score
+        return not self._stopping.is_done(score, latest[self._loss])
+
+
+@dataclass
+class _OwnMetric:
+    """In the form that CatBoost asks for. Its direction is idle, since `_Watch` decides."""
+
+    stopping: harness.EarlyStopping
+    task: str
+    has_log_link: bool
+    validation_rows: int
+    no_jit = True  # or CatBoost imports Numba, and warns that it can't compile this
+
+    def evaluate(self, approxes: Any, target: Any, weight: Any) -> tuple[float, float]:
+        import numpy as np
+
+        if len(target) != self.validation_rows:  # it asks about the training rows too
+            return _UNDEFINED, 1
+        prediction = np.column_stack(approxes) if self.task == "multiclass" else approxes[0]
+        if self.task != "regression":
+            prediction = probabilities_of(prediction)
+        elif self.has_log_link:
+            prediction = np.exp(prediction)
+        score = self.stopping.score(target, prediction, weight)
+        return score if math.isfinite(score) else _UNDEFINED, 1
+
+    def get_final_error(self, error: float, weight: float) -> float:
+        return error
+
+    def is_max_optimal(self) -> bool:
+        return False
 
 
 class _RoundLog:
@@ -106,6 +224,15 @@ def _native_names() -> dict[str, str]:
     return same_names(*(name for kind in kinds for name in inspect.signature(kind).parameters)) | _ALIASES
 
 
+def _loss_name(settings: Mapping[str, Any], task: str = "regression") -> str:
+    """Without its parameters."""
+    return str(settings.get("loss_function", _LOSSES[task])).partition(":")[0]
+
+
+def _is_shift_invariant(settings: Mapping[str, Any]) -> bool:
+    return _loss_name(settings) in _LOSSES_OF_THE_ERROR and "eval_metric" not in settings
+
+
 def _is_full_tree(settings: Mapping[str, Any]) -> bool:
     depth, leaves = settings.get("depth", _DEFAULT_DEPTH), settings.get("max_leaves")
     return leaves is None or (isinstance(depth, int) and leaves >= 2**depth)
@@ -122,6 +249,10 @@ def _ineffective(settings: Mapping[str, Any]) -> dict[str, str]:
 
 def _complete(given: Mapping[str, Any]) -> Mapping[str, Any]:
     settings = dict(given)
+    if _loss_name(settings) in _RANKING:
+        raise ranking_refusal("catboost", settings["loss_function"])
+    if isinstance(constraints := settings.get("monotone_constraints"), tuple):
+        settings["monotone_constraints"] = list(constraints)  # which a SPEC can't write, as a list is a grid there
     if settings.get("depth", _DEFAULT_DEPTH) is None:
         raise harness.UsageError("catboost can't honour max_depth=None: its trees have 16 levels at most.")
     if settings.get("grow_policy") != "Lossguide":
@@ -165,6 +296,8 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         matched={"boosting_type": "Plain", "leaf_estimation_iterations": 1, "random_strength": 0},
         ineffective=_ineffective,
         complete=_complete,
+        by_position=_BY_POSITION,
+        is_shift_invariant=_is_shift_invariant,
     )
     return [
         CatBoost.spec(

@@ -7,9 +7,9 @@ from typing import Any, Self
 import harness
 
 from . import scikit_learn_trees, search_spaces
-from .adapter import Validation, same_names
+from .adapter import Stopping, Validation, same_names
 from .own_cluster import WORKERS, OwnCluster, check_cluster
-from .scikit_style import EMBEDDING, Algorithm, grower_of, parameters_of
+from .scikit_style import EMBEDDING, Algorithm, grower_of, is_shift_invariant, parameters_of
 
 _BOOSTING = same_names(
     *("n_estimators", "learning_rate", "max_depth", "max_leaves", "min_split_gain", "subsample", "colsample"),
@@ -59,10 +59,13 @@ class _OnCluster:
     def __init__(self, cluster: OwnCluster, model: Any) -> None:
         self.cluster, self.model = cluster, model
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, stopping: Stopping = None
+    ) -> Self:
         n_jobs = self.model.n_jobs
         with self.cluster.holding((X, y, sample_weight), validation) as (_, training, held_out):
-            self.model.set_params(n_jobs=None).fit(*training, validation=held_out).set_params(n_jobs=n_jobs)
+            self.model.set_params(n_jobs=None).fit(*training, validation=held_out, stopping=stopping)
+        self.model.set_params(n_jobs=n_jobs)
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -76,7 +79,10 @@ def _inspect(model: Any) -> harness.Fitted:
         counts = {name: getattr(model, f"{name}_") for name in ("setup_bytes", "training_bytes", "exchanges")}
         return model.cluster.with_traffic(_inspect(model.model), **counts)
     trees = grower_of(model).ensemble_
-    return harness.Fitted(parameters_of(model), len(trees.roots), trees.leaf_count)
+    refit = None
+    if hasattr(model, "effective_ctr_complexity") and model.early_stopping_rounds:
+        refit = {"max_ctr_complexity": model.effective_ctr_complexity}
+    return harness.Fitted(parameters_of(model), len(trees.roots), trees.leaf_count, refit_parameters=refit)
 
 
 def _preload(functions: Mapping[str, Any] | None = None) -> None:
@@ -120,6 +126,7 @@ def _spec(
             ineffective=_ineffective,
             native_names=partial(made.keywords, _NATIVE_CATEGORIES, WORKERS),
             complete=_complete,
+            is_shift_invariant=is_shift_invariant,
             **declarations,
         ),
         preload=_preload,

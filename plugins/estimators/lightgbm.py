@@ -4,34 +4,95 @@ import dataclasses
 import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import harness
 
 from . import search_spaces
-from .adapter import Adapter, OnRound, Validation, same_names, typed, unsupported, weights_of
+from .adapter import (
+    Adapter,
+    NativeMetric,
+    OnRound,
+    Stopping,
+    Validation,
+    native_metric,
+    ranking_refusal,
+    same_names,
+    typed,
+    unsupported,
+    weights_of,
+)
 from .own_cluster import OwnCluster, on_cluster
 
 _MOST_LEAVES = 2**17
+_MOST_LEAVES_WITH_ALL_HISTOGRAMS, _HISTOGRAM_POOL_MIB = 1024, 256
+_PATIENCE = "early_stopping_round"
+_LOSSES = {"binary": "binary_logloss", "multiclass": "multi_logloss", "regression": "l2"}
+_METRICS = {
+    ("binary", "roc_auc"): NativeMetric("auc"),
+    ("binary", "average_precision"): NativeMetric("average_precision"),
+    ("binary", "accuracy"): NativeMetric("binary_error", -1),
+    ("multiclass", "accuracy"): NativeMetric("multi_error", -1),
+    ("regression", "mae"): NativeMetric("l1"),
+    ("regression", "r2"): NativeMetric("l2", -1),
+}
+_RANKING = ("lambdarank", "rank_xendcg", "xendcg", "xe_ndcg", "xe_ndcg_mart", "xendcg_mart")
+_LOSSES_OF_THE_ERROR = (
+    *("regression", "regression_l2", "l2", "mean_squared_error", "mse", "l2_root", "root_mean_squared_error", "rmse"),
+    *("regression_l1", "l1", "mean_absolute_error", "mae", "huber", "fair", "quantile"),
+)
+_BY_POSITION = (
+    *("monotone_constraints", "interaction_constraints", "feature_contri", "max_bin_by_feature", "categorical_feature"),
+    *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled", "forcedsplits_filename", "forcedbins_filename"),
+)
 
 
 class LightGBM(Adapter):
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, on_round: OnRound = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        validation: Validation = None,
+        on_round: OnRound = None,
+        stopping: Stopping = None,
     ) -> Self:
         import lightgbm
 
         kind = lightgbm.LGBMClassifier if self.classifies else lightgbm.LGBMRegressor
-        self.model = kind(**{"verbosity": -1, **self.parameters})
-        held_out = (
-            {"eval_X": validation[0], "eval_y": validation[1], "eval_sample_weight": [weights_of(validation)]}
-            if validation
-            else {}
-        )
+        parameters = {"verbosity": -1, **_within_reach(self.parameters, len(y))}
+        callbacks = [lambda _: on_round()] if on_round else []
+        held_out: dict[str, Any] = {}
+        if validation:
+            held_out = {
+                "eval_X": validation[0],
+                "eval_y": validation[1],
+                "eval_sample_weight": [weights_of(validation)],
+            }
+        watching: dict[str, Any] = {}
+        if stopping and "metric" not in parameters:
+            watching["metric"], held_out["eval_metric"], sign = _metrics(stopping, self._task(y))
+        elif validation and self._is_dart:  # LightGBM's own early stopping switches itself off
+            stopping, sign = harness.EarlyStopping(parameters[_PATIENCE]), None
+        else:
+            stopping = None
+        if stopping:
+            watching[_PATIENCE] = 0
+            callbacks.append(partial(_stop_when_done, stopping, sign))
+        self.model = kind(**parameters | watching)
         with unsupported(lightgbm.basic.LightGBMError, "was not enabled in this build"):
-            self.model.fit(X, y, sample_weight=sample_weight, callbacks=on_round and [lambda _: on_round()], **held_out)
+            self.model.fit(X, y, sample_weight=sample_weight, callbacks=callbacks, **held_out)
+            if stopping and self._is_dart:
+                self.model = kind(**parameters | {"n_estimators": stopping.best_rounds, _PATIENCE: 0})
+                self.model.fit(X, y, sample_weight=sample_weight)
         self.n_estimators_ = self.model.booster_.current_iteration()
         return self
+
+    @property
+    def _is_dart(self) -> bool:
+        """DART reweighs the earlier trees, so its first rounds are not the model as it was after them."""
+        return str(self.parameters.get("boosting_type")).lower() == "dart"
 
     def inspect(self) -> harness.Fitted:
         text = self.model.booster_.model_to_string()
@@ -42,7 +103,7 @@ class LightGBM(Adapter):
             trees=len(leaves),
             leaves=sum(leaves),
             importances=self.model.booster_.feature_importance("gain"),
-            predict_after=self._predict_after,
+            predict_after=None if self._is_dart else self._predict_after,
         )
 
     def _predict_after(self, X: Any, rounds: Sequence[int]) -> Iterator[Any]:
@@ -59,13 +120,19 @@ class DaskLightGBM(LightGBM):
         super().__init__(classifies, **parameters)
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, on_round: OnRound = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        validation: Validation = None,
+        on_round: OnRound = None,
+        stopping: Stopping = None,
     ) -> Self:
         from lightgbm import dask
 
         kind = dask.DaskLGBMClassifier if self.classifies else dask.DaskLGBMRegressor
         # It gives each worker all its threads, and warns if told so.
-        parameters = {"verbosity": -1, "tree_learner": "data", **self.parameters, "n_jobs": None}
+        parameters = {"verbosity": -1, "tree_learner": "data", **_within_reach(self.parameters, len(y)), "n_jobs": None}
         with self.cluster.holding((X, y, sample_weight), None) as (client, (X, y, sample_weight), _):
             self.model = kind(client=client, **parameters).fit(X, y, sample_weight=sample_weight).to_local()
         self.model.set_params(n_jobs=self.parameters.get("n_jobs"))
@@ -74,6 +141,33 @@ class DaskLightGBM(LightGBM):
 
     def inspect(self) -> harness.Fitted:
         return self.cluster.with_traffic(super().inspect())
+
+
+def _within_reach(parameters: dict[str, Any], rows: int) -> dict[str, Any]:
+    """LightGBM sets up a histogram for every leaf that is allowed, though a tree has no more leaves than rows."""
+    if (leaves := parameters.get("num_leaves", 0)) <= _MOST_LEAVES_WITH_ALL_HISTOGRAMS:
+        return parameters
+    if (depth := parameters.get("max_depth", -1)) > 0:
+        leaves = min(leaves, 2**depth)
+    return {"histogram_pool_size": _HISTOGRAM_POOL_MIB, **parameters, "num_leaves": min(leaves, max(rows, 2))}
+
+
+def _metrics(stopping: harness.EarlyStopping, task: str) -> tuple[list[str], Any, int]:
+    """Its own metrics to compute, the loss first; a function for any other; and the sign of whichever comes last."""
+    if native := native_metric(_METRICS, task, stopping):
+        return list(dict.fromkeys([_LOSSES[task], native.name])), None, native.sign
+    return [_LOSSES[task]], lambda y, prediction, weights: ("harness", stopping.score(y, prediction, weights), False), 1
+
+
+def _stop_when_done(stopping: harness.EarlyStopping, sign: int | None, state: Any) -> None:
+    """Without a sign, the first metric is all that counts."""
+    import lightgbm
+
+    first, last = state.evaluation_result_list[0], state.evaluation_result_list[-1]
+    loss = -first.metric_value if first.maximize else first.metric_value
+    is_done = stopping.is_done(loss if sign is None else sign * last.metric_value, loss)
+    if is_done or state.iteration == state.end_iteration - 1:
+        raise lightgbm.EarlyStopException(stopping.best_rounds - 1, state.evaluation_result_list)
 
 
 def _preload() -> None:
@@ -92,6 +186,8 @@ def _native_names() -> dict[str, str]:
 
 
 def _complete(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    if str(settings.get("objective")).lower() in _RANKING:
+        raise ranking_refusal("lightgbm", settings["objective"])
     # Without a frequency, the sampling fractions are silently ignored.
     fractions = ("subsample", "pos_bagging_fraction", "neg_bagging_fraction")
     if any(settings.get(name, 1) != 1 for name in fractions):
@@ -105,6 +201,11 @@ def _ineffective(settings: Mapping[str, Any]) -> dict[str, str]:
     return {}
 
 
+def _is_shift_invariant(settings: Mapping[str, Any]) -> bool:
+    is_plain = not settings.get("reg_sqrt") and "metric" not in settings
+    return is_plain and settings.get("objective", "regression") in _LOSSES_OF_THE_ERROR
+
+
 @harness.hookimpl
 def harness_estimators() -> list[harness.EstimatorSpec]:
     names: dict[str, str | harness.Native] = {
@@ -115,7 +216,7 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         "max_bins": harness.Native("max_bin", unlimited=2**20),
         "min_samples_leaf": "min_child_samples",
         "colsample": "colsample_bytree",
-        "early_stopping_rounds": "early_stopping_round",
+        "early_stopping_rounds": _PATIENCE,
     }
     vocabulary = harness.Vocabulary(
         names,
@@ -123,6 +224,8 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         matched={"min_data_per_group": 1},  # a limit on leaves, though only those of categorical splits
         ineffective=_ineffective,
         complete=_complete,
+        by_position=_BY_POSITION,
+        is_shift_invariant=_is_shift_invariant,
     )
     declarations: dict[str, Any] = {
         "handles": harness.Handles(categories=True, missing=True, sparse=True),

@@ -8,10 +8,11 @@ from typing import Any, Self
 import harness
 
 from . import search_spaces
-from .adapter import Adapter, OnRound, Validation, same_names, weights_of
-from .scikit_style import Algorithm, preload_scikit_learn, scikit_learn_class
+from .adapter import Adapter, OnRound, Stopping, Validation, same_names, weights_of
+from .scikit_style import BY_POSITION, Algorithm, is_shift_invariant, preload_scikit_learn, scikit_learn_class
 
 _PATIENCE = "early_stopping_rounds"  # the adapters' own keyword
+_MOST_BINS = 255
 
 
 class _Staged(Adapter):
@@ -26,7 +27,13 @@ class HistGradientBoosting(_Staged):
     """It has no parameter for threads, and follows the OpenMP limit that every worker is started with."""
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, on_round: OnRound = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        validation: Validation = None,
+        on_round: OnRound = None,
+        stopping: Stopping = None,
     ) -> Self:
         from sklearn import ensemble
 
@@ -37,10 +44,19 @@ class HistGradientBoosting(_Staged):
         if validation:
             parameters |= {"early_stopping": True, "n_iter_no_change": patience, "tol": 0}
             held_out = {"X_val": validation[0], "y_val": validation[1], "sample_weight_val": weights_of(validation)}
+        if "scoring" in parameters:
+            stopping = None
+        if hasattr(X, "dtypes") and not isinstance(groups := parameters.get("interaction_cst"), str | None):
+            parameters["interaction_cst"] = _with_categories_first(groups, X)
         self.model = kind(**parameters)
-        with _reporting_rounds(self.model, on_round) if on_round else contextlib.nullcontext():
+        with (
+            _reporting_rounds(self.model, on_round) if on_round else contextlib.nullcontext(),
+            _stopping_by(self.model, stopping) if stopping else contextlib.nullcontext(),
+        ):
             self.model.fit(X, y, sample_weight, **held_out)
-        if validation:
+        if stopping:
+            del self.model._predictors[stopping.best_rounds :]
+        elif validation:
             # Unlike the others, it would keep the rounds after its best. The first score is before any round.
             del self.model._predictors[self.model.validation_score_[1:].argmax() + 1 :]
         self.n_estimators_ = self.model.n_iter_
@@ -57,7 +73,38 @@ class HistGradientBoosting(_Staged):
             columns = np.argsort(~model.is_categorical_, kind="stable")
         gains = np.bincount(columns[splits["feature_idx"]], splits["gain"], model.n_features_in_)
         parameters = model.get_params() | {"early_stopping": model.do_early_stopping_}
-        return harness.Fitted(parameters, len(trees), len(trees) + len(splits), gains)
+        refit = {"early_stopping": False, "max_iter": self.n_estimators_} if model.do_early_stopping_ else None
+        return harness.Fitted(parameters, len(trees), len(trees) + len(splits), gains, refit_parameters=refit)
+
+
+def _with_categories_first(groups: Any, X: Any) -> list[list[int]]:
+    """It moves the categorical columns to the front, and does not move the interaction constraints with them."""
+    order = sorted(range(X.shape[1]), key=lambda at: X.dtypes.iloc[at] != "category")
+    places = {at: place for place, at in enumerate(order)}
+    return [[places.get(at, at) for at in group] for group in groups]
+
+
+def _predictions(model: Any, scores: Any) -> Any:
+    loss = model._loss
+    return loss.predict_proba(scores) if hasattr(model, "classes_") else loss.link.inverse(scores[:, 0])
+
+
+@contextlib.contextmanager
+def _stopping_by(model: Any, stopping: harness.EarlyStopping) -> Iterator[None]:
+    """A `scoring` function would have it predict with all its trees, on training rows too, after every round."""
+    record_losses = model._check_early_stopping_loss
+
+    def is_done(**rows: Any) -> bool:
+        record_losses(**rows)
+        if not model._predictors:
+            return False
+        prediction = _predictions(model, rows["raw_predictions_val"])
+        score = stopping.score(rows["y_val"], prediction, rows["sample_weight_val"])
+        return stopping.is_done(score, -model.validation_score_[-1])
+
+    model._check_early_stopping_loss = is_done
+    yield
+    del model._check_early_stopping_loss
 
 
 @contextlib.contextmanager
@@ -72,14 +119,20 @@ def _reporting_rounds(model: Any, on_round: Any) -> Iterator[None]:
 
 class GradientBoosting(_Staged):
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, on_round: OnRound = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        validation: Validation = None,
+        on_round: OnRound = None,
+        stopping: Stopping = None,
     ) -> Self:
         from sklearn import ensemble
 
         kind = ensemble.GradientBoostingClassifier if self.classifies else ensemble.GradientBoostingRegressor
         parameters = dict(self.parameters)
         patience = parameters.pop(_PATIENCE, None)
-        watch = _Watch(validation, patience) if validation else None
+        watch = _Watch(validation, stopping or harness.EarlyStopping(patience)) if validation else None
 
         def monitor(*state: Any) -> bool:
             is_done = bool(watch and watch(*state))
@@ -89,32 +142,52 @@ class GradientBoosting(_Staged):
 
         self.model = kind(**parameters).fit(X, y, sample_weight, monitor=monitor)
         if watch:
-            self.model.estimators_ = self.model.estimators_[: watch.best_round + 1]
+            self.model.estimators_ = self.model.estimators_[: watch.stopping.best_rounds]
         self.n_estimators_ = len(self.model.estimators_)
         return self
 
     def inspect(self) -> harness.Fitted:
         trees = self.model.estimators_.ravel()
         leaves = sum(tree.tree_.n_leaves for tree in trees)
-        return harness.Fitted(self.model.get_params(), len(trees), leaves, self.model.feature_importances_)
+        refit = {"n_iter_no_change": None, "n_estimators": self.n_estimators_} if self.model.n_iter_no_change else None
+        return harness.Fitted(
+            self.model.get_params(), len(trees), leaves, self.model.feature_importances_, refit_parameters=refit
+        )
 
 
 class _Watch:
     """Early stopping on given rows. GradientBoosting's own would draw different ones from the other boosters'."""
 
-    def __init__(self, validation: tuple[Any, ...], patience: int) -> None:
+    def __init__(self, validation: tuple[Any, ...], stopping: harness.EarlyStopping) -> None:
         self._X, self._y = validation[0].astype("float32"), validation[1].astype("float64")
-        self._weights, self._patience = weights_of(validation), patience
-        self._lowest_loss, self.best_round = float("inf"), 0
+        self._weights, self.stopping = weights_of(validation), stopping
 
     def __call__(self, this_round: int, model: Any, _: object) -> bool:
         if this_round == 0:
             self._scores = model._raw_predict_init(self._X)
         for output, tree in enumerate(model.estimators_[this_round]):
             self._scores[:, output] += model.learning_rate * tree.predict(self._X, check_input=False)
-        if (loss := model._loss(self._y, self._scores, self._weights)) < self._lowest_loss:
-            self._lowest_loss, self.best_round = loss, this_round
-        return this_round - self.best_round >= self._patience
+        score = loss = model._loss(self._y, self._scores, self._weights)
+        if self.stopping.metric:
+            score = self.stopping.score(self._y, _predictions(model, self._scores), self._weights)
+        return self.stopping.is_done(score, loss)
+
+
+def _histogram_handles(settings: Mapping[str, Any]) -> harness.Handles:
+    """Each level needs a bin."""
+    categories = settings.get("categorical_features", "from_dtype") is not None
+    return harness.Handles(categories=categories, missing=True, max_categories=settings.get("max_bins", _MOST_BINS))
+
+
+def _checked_for_histograms(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not (isinstance(bins := settings.get("max_bins", _MOST_BINS), int) and 2 <= bins <= _MOST_BINS):
+        raise harness.UsageError(f"sklearn-hgb can't honour max_bins={bins!r}: it takes from 2 to {_MOST_BINS}.")
+    if not any(isinstance(settings.get(name), str | None) for name in ("categorical_features", "interaction_cst")):
+        raise harness.UsageError(
+            "sklearn-hgb can't honour interaction_cst beside a list of categorical_features, which it moves to other "
+            "positions. Name those columns with --categorical instead."
+        )
+    return settings
 
 
 def _overruled_by_patience(settings: Mapping[str, Any]) -> dict[str, str]:
@@ -150,6 +223,9 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         native_names=Algorithm(scikit_learn_class, "HistGradientBoosting").keywords,
         ineffective=_overruled_by_patience,
         matched={"early_stopping": False},  # it turns itself on above 10,000 rows
+        complete=_checked_for_histograms,
+        by_position=BY_POSITION,
+        is_shift_invariant=is_shift_invariant,
     )
     exact = harness.Vocabulary(
         {
@@ -163,12 +239,13 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         native_names=Algorithm(scikit_learn_class, "GradientBoosting").keywords,
         ineffective=_overruled_by_patience,
         complete=_without_idle_leaf_limit,
+        is_shift_invariant=is_shift_invariant,
     )
     return [
         HistGradientBoosting.spec(
             "sklearn-hgb",
             description="scikit-learn's HistGradientBoosting",
-            handles=harness.Handles(categories=True, missing=True, max_categories=255),
+            handles=_histogram_handles,
             vocabulary=histogram,
             preload=preload_scikit_learn,
             search_space=search_spaces.HISTOGRAM_BOOSTING,

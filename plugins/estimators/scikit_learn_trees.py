@@ -10,7 +10,16 @@ import harness
 
 from . import search_spaces
 from .adapter import same_names
-from .scikit_style import EMBEDDING, Algorithm, grower_of, parameters_of, preload_scikit_learn, scikit_learn_class
+from .scikit_style import (
+    BY_POSITION,
+    EMBEDDING,
+    Algorithm,
+    grower_of,
+    is_shift_invariant,
+    parameters_of,
+    preload_scikit_learn,
+    scikit_learn_class,
+)
 
 _TREE = "DecisionTree"
 _TAKE_CATEGORIES = (_TREE, "RandomForest", "ExtraTrees")
@@ -42,7 +51,9 @@ def handles_of(algorithm: str, settings: Mapping[str, Any]) -> harness.Handles:
         return plain
     if algorithm == "ExtraTrees" or settings.get("splitter") == "random":
         return replace(plain, categories=True)
-    return replace(plain, categories=True, max_categories=255, multiclass_categories=False)
+    # Where they are asked for by name, scikit-learn itself gets to say that it has none for more classes.
+    is_asked = "categorical_features" in settings
+    return replace(plain, categories=True, max_categories=255, multiclass_categories=is_asked)
 
 
 def _inspect(model: Any) -> harness.Fitted:
@@ -55,9 +66,17 @@ def _shares_as_floats(*names: str, settings: Mapping[str, Any]) -> Mapping[str, 
     return {name: 1.0 if name in names and value == 1 else value for name, value in settings.items()}
 
 
-def _sampling_without_bootstrap(by_default: bool, settings: Mapping[str, Any]) -> dict[str, str]:
-    is_idle = "max_samples" in settings and not settings.get("bootstrap", by_default)
-    return {"max_samples": "it needs bootstrap=True"} if is_idle else {}
+def _ineffective(algorithm: str, settings: Mapping[str, Any]) -> dict[str, str]:
+    reasons = {}
+    is_forest = algorithm in ("RandomForest", "ExtraTrees")
+    if is_forest and "max_samples" in settings and not settings.get("bootstrap", algorithm == "RandomForest"):
+        reasons["max_samples"] = "it needs bootstrap=True"
+    if settings.get("categorical_features") is not None and not handles_of(algorithm, settings).categories:
+        reasons["categorical_features"] = "with these settings it takes categories only as one-hot columns"
+    draws_features = settings.get("bootstrap_features") or settings.get("max_features", 1) != 1
+    if algorithm == "Bagging" and draws_features and settings.get("monotonic_cst") is not None:
+        reasons["monotonic_cst"] = "each tree gets other columns, so the positions would not hold"
+    return reasons
 
 
 def _spec(
@@ -76,21 +95,28 @@ def _spec(
         partial(_build, made, False),
         description=f"scikit-learn's {algorithm}" + ", before a linear model" * (algorithm == EMBEDDING),
         handles=partial(handles_of, algorithm),
-        vocabulary=harness.Vocabulary({**shared, **names}, family, made.keywords, **declarations),
+        vocabulary=harness.Vocabulary(
+            {**shared, **names},
+            family,
+            made.keywords,
+            ineffective=partial(_ineffective, algorithm),
+            by_position=BY_POSITION,
+            is_shift_invariant=is_shift_invariant,
+            **declarations,
+        ),
         preload=preload_scikit_learn,
         search_space=_SEARCH_SPACES[algorithm],
         inspect=_inspect,
     )
 
 
-def _forest(name: str, algorithm: str, bootstraps: bool) -> harness.EstimatorSpec:
+def _forest(name: str, algorithm: str) -> harness.EstimatorSpec:
     return _spec(
         name,
         algorithm,
         "forest",
         {**same_names("n_estimators", "n_jobs"), "subsample": "max_samples", "colsample": harness.Fixed(1)},
         matched={"max_features": "sqrt"},
-        ineffective=partial(_sampling_without_bootstrap, bootstraps),
         complete=lambda settings: _shares_as_floats("max_samples", settings=settings),
     )
 
@@ -99,8 +125,8 @@ def _forest(name: str, algorithm: str, bootstraps: bool) -> harness.EstimatorSpe
 def harness_estimators() -> list[harness.EstimatorSpec]:
     return [
         _spec("sklearn-cart", _TREE, "tree", {}),
-        _forest("sklearn-rf", "RandomForest", bootstraps=True),
-        _forest("sklearn-extra-trees", "ExtraTrees", bootstraps=False),
+        _forest("sklearn-rf", "RandomForest"),
+        _forest("sklearn-extra-trees", "ExtraTrees"),
         _spec(
             "sklearn-bagging",
             "Bagging",

@@ -9,6 +9,11 @@ from .adapter import same_names
 from .embedding import BeforeLinearModel
 
 EMBEDDING = "RandomTreesEmbedding"
+BY_POSITION = ("monotonic_cst", "interaction_cst", "categorical_features")
+_LOSSES_OF_THE_ERROR = (
+    *("squared_error", "friedman_mse", "absolute_error", "huber", "quantile"),
+    *("linear", "square", "exponential"),  # AdaBoost's
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,14 @@ def grower_of(model: Any) -> Any:
 def parameters_of(model: Any) -> dict[str, Any]:
     """A wrapped tree's parameters are listed one by one, so the tree itself is left out."""
     return {name: value for name, value in grower_of(model).get_params().items() if name != "estimator"}
+
+
+def is_shift_invariant(settings: Mapping[str, Any]) -> bool:
+    """Any part of the user's own that sees the target may depend on where its zero is."""
+    has_own_part = any(settings.get(name) is not None for name in ("objective", "init", "scoring"))
+    has_own_encoder = not isinstance(settings.get("category_encoder"), str | None)
+    losses = [settings.get(name, "squared_error") for name in ("loss", "criterion")]
+    return all(loss in _LOSSES_OF_THE_ERROR for loss in losses) and not (has_own_part or has_own_encoder)
 
 
 def scikit_learn_class(name: str) -> Any:

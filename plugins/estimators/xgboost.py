@@ -7,7 +7,19 @@ from typing import Any, Self
 import harness
 
 from . import search_spaces
-from .adapter import Adapter, OnRound, Validation, same_names, typed, weights_of
+from .adapter import (
+    Adapter,
+    NativeMetric,
+    OnRound,
+    Stopping,
+    Validation,
+    native_metric,
+    probabilities_of,
+    ranking_refusal,
+    same_names,
+    typed,
+    weights_of,
+)
 from .own_cluster import OwnCluster, on_cluster
 
 _ALIASES = {
@@ -28,31 +40,81 @@ _UNLISTED = (
     "huber_slope",
     "max_cached_hist_node",
 )
+_LOSSES = {"binary": "logloss", "multiclass": "mlogloss", "regression": "rmse"}
+# Its aucpr interpolates, and its multiclass auc weighs the classes by their size, so neither is the harness's.
+_METRICS = {
+    ("binary", "roc_auc"): NativeMetric("auc"),
+    ("binary", "accuracy"): NativeMetric("error", -1),
+    ("multiclass", "accuracy"): NativeMetric("merror", -1),
+    ("regression", "mae"): NativeMetric("mae"),
+    ("regression", "r2"): NativeMetric("rmse", -1),
+}
+_LOSSES_OF_THE_ERROR = ("squarederror", "linear", "absoluteerror", "pseudohubererror", "quantileerror")
+_BY_POSITION = ("monotone_constraints", "interaction_constraints", "feature_weights", "feature_types")
 
 
 class XGBoost(Adapter):
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, on_round: OnRound = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        validation: Validation = None,
+        on_round: OnRound = None,
+        stopping: Stopping = None,
     ) -> Self:
         import xgboost
 
         kind = xgboost.XGBClassifier if self.classifies else xgboost.XGBRegressor
-        self.model = kind(**{"enable_categorical": hasattr(X, "dtypes"), **self.parameters})
+        parameters = {"enable_categorical": hasattr(X, "dtypes"), **self.parameters}
+        self.model = kind(**parameters)
+        if stopping and "eval_metric" not in parameters:
+            self.model.set_params(**self._watching(stopping, self._task(y)))
         self._signed_columns = _signed_columns(X)
-        held_out = validation and (self._with_zeros(validation[0]), *validation[1:])
-        self._train((self._with_zeros(X), y, sample_weight), held_out, on_round)
-        if validation:  # it would predict with the best rounds, yet keep the later ones in the model
+        training = (self._with_zeros(X), y, sample_weight)
+        self._train(training, validation and (self._with_zeros(validation[0]), *validation[1:]), on_round)
+        if validation and self._only_adds_trees:  # it would predict with the best rounds, yet keep the later ones
             self.model._Booster = self.model.get_booster()[: self.model.best_iteration + 1]
+        elif validation:
+            rounds = self.model.best_iteration + 1
+            self.model = kind(**parameters | {"n_estimators": rounds, "early_stopping_rounds": None})
+            self._train(training, None, None)
+        self.model.callbacks = None
+        self.model.eval_metric = parameters.get("eval_metric")
         self.n_estimators_ = self.model.get_booster().num_boosted_rounds()
         return self
 
+    @property
+    def _only_adds_trees(self) -> bool:
+        """DART reweighs the earlier trees, so its first rounds are not the model as it was after them."""
+        drops = self.parameters.get("rate_drop") or self.parameters.get("one_drop")
+        return not drops and self.parameters.get("booster") != "gblinear"
+
+    def _watching(self, stopping: harness.EarlyStopping, task: str) -> dict[str, Any]:
+        """The parameters that hand early stopping to the harness's rule."""
+        loss, native = _LOSSES[task], native_metric(_METRICS, task, stopping)
+        objective = self.parameters.get("objective")
+        gets_margins = self.classifies and callable(objective)
+
+        def harness_metric(y: Any, prediction: Any, sample_weight: Any = None) -> float:
+            return stopping.score(y, probabilities_of(prediction) if gets_margins else prediction, sample_weight)
+
+        watching: dict[str, Any] = {
+            "eval_metric": list(dict.fromkeys([loss, native.name if native else harness_metric])),
+            "early_stopping_rounds": None,
+            "callbacks": [_stopping_callback(stopping, loss, native or NativeMetric(harness_metric.__name__))],
+        }
+        if objective == "multi:softmax":  # the same model, but a metric would get labels
+            watching["objective"] = "multi:softprob"
+        return watching
+
     def _train(self, training: tuple[Any, ...], validation: Validation, on_round: OnRound) -> None:
-        self.model.callbacks = on_round and [_callback(on_round)]
+        if on_round:  # first, since a callback that stops the fit is the last to be called
+            self.model.callbacks = [_callback(on_round), *(self.model.callbacks or [])]
         is_for_card = self.parameters.get("device", "cpu") != "cpu"
         if is_for_card and self.parameters.get("tree_method") == "exact":
             raise NotImplementedError("XGBoost has no exact method on a GPU")
         _fit(self.model, training, validation)
-        self.model.callbacks = None
         if (
             is_for_card
             and json.loads(self.model.get_booster().save_config())["learner"]["generic_param"]["device"] == "cpu"
@@ -76,7 +138,7 @@ class XGBoost(Adapter):
             trees=len(dumps),
             leaves=sum(dump.count("leaf=") for dump in dumps),
             importances=[gains.get(name, 0) for name in booster.feature_names or _plain_names(booster)],
-            predict_after=self._predict_after,
+            predict_after=self._predict_after if self._only_adds_trees else None,
         )
 
     def _predict_after(self, X: Any, rounds: Sequence[int]) -> Iterator[Any]:
@@ -147,6 +209,19 @@ def _callback(on_round: Any) -> Any:
     return Callback()
 
 
+def _stopping_callback(stopping: harness.EarlyStopping, loss: str, metric: NativeMetric) -> Any:
+    import xgboost
+
+    class Callback(xgboost.callback.TrainingCallback):
+        def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+            [history] = evals_log.values()
+            is_done = stopping.is_done(metric.sign * history[metric.name][-1], history[loss][-1])
+            model.set_attr(best_iteration=str(stopping.best_rounds - 1))  # which comes back from a cluster too
+            return is_done
+
+    return Callback()
+
+
 def _plain_names(booster: Any) -> list[str]:
     return [f"f{position}" for position in range(booster.num_features())]
 
@@ -176,6 +251,17 @@ def _ineffective(settings: Any) -> dict[str, str]:
     return reasons
 
 
+def _complete(settings: Any) -> Any:
+    if str(settings.get("objective")).startswith("rank:"):
+        raise ranking_refusal("xgboost", settings["objective"])
+    return settings
+
+
+def _is_shift_invariant(settings: Any) -> bool:
+    loss = str(settings.get("objective", "reg:squarederror")).removeprefix("reg:")
+    return loss in _LOSSES_OF_THE_ERROR and not {"base_score", "eval_metric"} & set(settings)
+
+
 def _handles(settings: Any) -> harness.Handles:
     # It sends a level that it has not seen to the left, whatever is there. A missing one goes with the rest.
     categories = settings.get("tree_method") != "exact"
@@ -195,7 +281,14 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         "colsample": "colsample_bytree",
     }
     declarations: dict[str, Any] = {"handles": _handles, "preload": _preload, "search_space": search_spaces.XGBOOST}
-    vocabulary = harness.Vocabulary(names, native_names=_native_names, ineffective=_ineffective)
+    vocabulary = harness.Vocabulary(
+        names,
+        native_names=_native_names,
+        ineffective=_ineffective,
+        complete=_complete,
+        by_position=_BY_POSITION,
+        is_shift_invariant=_is_shift_invariant,
+    )
     return [
         XGBoost.spec(
             "xgboost",
