@@ -146,7 +146,11 @@ def fit(estimator: str | EstimatorSpec, data: Any, **options: Any) -> Model:
     if isinstance(contender, str):
         raise UsageError(f"{requested[0].name} can't be fitted on {table.name}: {contender}.")
     contender.check_positions(requested[0].name, table)
-    return fit_model(datasets[0], contender, metric, settings)
+
+    def warn(warnings: list[str]) -> None:
+        Screen().warn([f"{requested[0].label} {warning}." for warning in warnings])
+
+    return fit_model(datasets[0], contender, metric, settings, warn)
 
 
 def _publish(folder: Path, formats: Sequence[str] = ()) -> Results:

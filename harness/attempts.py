@@ -20,7 +20,8 @@ from .tuning import Search
 from .workers.client import Attendant, Worker
 from .workers.in_process import InProcess
 from .workers.inspection import plain_values
-from .workers.messages import Bundle, Effort, Failure, Findings, Job, Limits, Loaded, Stages, Success
+from .workers.messages import Bundle, Effort, Failure, Job, Limits, Loaded, Stages, Success
+from .workers.probes import IGNORED_STOPPING, LEARNED_NOTHING
 
 _IMPORTANCES_KEPT = 50
 _JACKKNIFED_SPLITS = 2  # it takes ten times as long as the scoring
@@ -134,7 +135,13 @@ class _Attempt:
         outcome = self._worker.run(job)
         if isinstance(outcome, Failure):
             return outcome
-        self._judge_learning(outcome.findings, setup, contender.is_baseline)
+        schedule, found = setup.parameters.schedule, outcome.findings
+        if (
+            schedule
+            and schedule.was_too_short(found.rounds)
+            and not {LEARNED_NOTHING, IGNORED_STOPPING} & {*found.warnings}
+        ):
+            self._note("It ran out of rounds while still improving.")
         answers = self._judge(outcome, encoded)
         if isinstance(answers, Answers) and trial.other_seeds:
             self.fields["reseeded"] = list(self._reseeded(job, setup, encoded, answers))
@@ -165,23 +172,6 @@ class _Attempt:
         self.fields |= {"tuned_parameters": chosen, "tuning_seconds": tuned.seconds, "candidates": tuned.candidates}
         return contender.setup_with(tuned.point)
 
-    def _judge_learning(self, found: Findings, setup: Setup, is_baseline: bool) -> None:
-        warnings: list[str] = []
-        schedule = setup.parameters.schedule
-        if found.is_constant and not is_baseline:
-            warnings.append("learned nothing, and gave every row the same prediction")
-        elif found.ignores_validation:
-            warnings.append("ignored early stopping")
-        elif schedule:
-            if found.ignores_metric:
-                metric = self._trial.metric.name
-                warnings.append(f"stopped early on its own loss and not on {metric}, as its fit takes no `stopping`")
-            if found.rounds is not None and found.rounds <= 1 and schedule.rounds != 1:
-                warnings.append("stopped at its first round")
-            elif found.rounds and schedule.rounds and found.rounds > schedule.rounds - schedule.patience:
-                self._note("It ran out of rounds while still improving.")
-        self.fields["warnings"] = warnings
-
     def _judge(self, outcome: Success, encoded: Encoded) -> Answers | Failure:
         trial, found = self._trial, dict(vars(outcome.findings))
         answers = Answers.of(trial.table, trial.split, encoded.target.restore(outcome.prediction))
@@ -198,8 +188,6 @@ class _Attempt:
             self._note("It gives margins and no probabilities, so its log_loss says little. Rank it by roc_auc.")
         for problem in found.pop("problems"):
             self._note(problem)
-        for name in ("is_constant", "ignores_validation", "ignores_metric"):  # these have become warnings
-            del found[name]
         self.fields |= found | vars(outcome.costs) | {"scores": scores}
         return answers
 

@@ -30,6 +30,7 @@ class Setup:
     parameters: Resolved
     handles: Handles
     may_shift_target: bool
+    is_baseline: bool
     metric: MetricSpec | None  # what early stopping watches, if not the estimator's own loss
 
     def for_split(self, index: int) -> Setup:
@@ -47,7 +48,7 @@ class Setup:
             brief = schedule.keywords(_PROBE_ROUNDS, _PROBE_PATIENCE)
             probe = brief and {**keywords, **brief}
         most_rounds = schedule.rounds if schedule else None
-        return FitSettings(keywords, self.parameters.warm_up_keywords, stopping, probe, most_rounds)
+        return FitSettings(keywords, self.parameters.warm_up_keywords, stopping, probe, most_rounds, self.is_baseline)
 
     def pickled_settings(self, encoded: Encoded) -> bytes:
         return bytes(cloudpickle.dumps(self.fit_settings(encoded)))
@@ -62,7 +63,6 @@ class Contender:
     setup: Setup
     search_space: SearchSpace  # empty if there is nothing to search
     setup_with: Callable[[Parameters], Setup]  # for a point of that space
-    is_baseline: bool
     by_position: Collection[str]  # its native settings that name columns by their position
 
     def check_positions(self, name: str, table: Table) -> None:
@@ -112,7 +112,7 @@ def make_contender(
             may_shift = (
                 task == "regression" and is_shift_invariant is not None and is_shift_invariant(parameters.keywords)
             )
-            return Setup(parameters, handles, may_shift, watched)
+            return Setup(parameters, handles, may_shift, spec.is_baseline, watched)
         except UsageError:
             raise
         except Exception as error:
@@ -141,7 +141,7 @@ def make_contender(
         fingerprint = fingerprinter.of(inputs, [plugin.module for plugin in plugins if plugin and plugin.module])
     except Exception as error:
         raise UsageError(f"{spec.name} can't be sent to a worker. {describe(error)}") from error
-    return Contender(bundle, fingerprint, setup, space, setup_with, spec.is_baseline, _by_position(registry))
+    return Contender(bundle, fingerprint, setup, space, setup_with, _by_position(registry))
 
 
 def _shift_invariance(lineage: list[EstimatorSpec]) -> Callable[[Parameters], bool] | None:

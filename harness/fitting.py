@@ -1,6 +1,7 @@
 """Fitting one estimator on all of a dataset, for use afterwards."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +20,7 @@ from .records import Settings
 from .specs import Fitted, MetricSpec
 from .tuning import Search
 from .vocabulary import Parameters
-from .workers import protocol
+from .workers import probes, protocol
 from .workers.client import Attendant, Worker
 from .workers.messages import Failure, Limits, Maker
 from .workers.stopping import EarlyStopping
@@ -59,14 +60,19 @@ class Model:
         return self._target.restore(protocol.checked(returned, self.estimator, X.shape[0], classes))
 
 
-def fit_model(loaded: Loaded, contender: Contender, metric: MetricSpec, settings: Settings) -> Model:
+def fit_model(
+    loaded: Loaded, contender: Contender, metric: MetricSpec, settings: Settings, warn: Callable[[list[str]], None]
+) -> Model:
+    """`warn` is told if the estimator learned nothing, or did not stop as it should."""
     table = loaded.table
     everything = Split(0, 0, settings.seed, np.ones(table.rows, bool), np.zeros(table.rows, bool))
     try:
         setup = _tuned(loaded, everything, contender, metric, settings) if contender.search_space else contender.setup
         maker, keywords = contender.bundle.load(), setup.parameters.keywords
         encoded = setup.encode(Encodings(table, everything))
-        estimator = _fitted(maker, keywords, encoded, setup.fit_settings(encoded).stopping)
+        fit_settings = setup.fit_settings(encoded)
+        estimator = _fitted(maker, keywords, encoded, fit_settings.stopping)
+        warn(probes.warnings_about(estimator, maker.build, fit_settings, encoded.inputs))
         if changes := _changes_for_refit(estimator, maker, setup):
             keywords = {**keywords, **changes}
             encoded = encode(table, everything, setup.handles, False, setup.may_shift_target)

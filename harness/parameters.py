@@ -23,6 +23,9 @@ class Schedule:
     patience: int
     translator: _Translator
 
+    def was_too_short(self, kept_rounds: int | None) -> bool:
+        return self.rounds is not None and (kept_rounds or 0) > self.rounds - self.patience
+
     def keywords(self, rounds: int, patience: int | None) -> Parameters | None:
         """None if its vocabulary has no number of rounds."""
         native, unhonoured = self.translator.of_mode({"n_estimators": rounds, "early_stopping_rounds": patience})

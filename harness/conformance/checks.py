@@ -10,6 +10,7 @@ from ..errors import UsageError
 from ..specs import MetricSpec, Range, Task
 from ..vocabulary import Fixed
 from ..workers.messages import Effort
+from ..workers.probes import IGNORED_METRIC
 from .subjects import ROWS, Attempt, Fault, NotApplicable, Subject, decided_by, numbers, torn
 
 _LEAST_SKILL = 0.1
@@ -157,7 +158,7 @@ def _stopping_on_metric(subject: Subject) -> None:
             numbers(subject.task), Effort.MEASURE, metric, n_estimators=10, early_stopping_rounds=5
         )
     found = attempt.outcome.findings
-    if found.ignores_metric:
+    if IGNORED_METRIC in found.warnings:
         raise NotApplicable("its fit takes no keyword stopping, so it stops on its own loss whatever --metric says")
     if found.rounds != 1:
         raise Fault(f"The metric was best after one round, but it kept {found.rounds}. {advice}")

@@ -74,6 +74,7 @@ class FitSettings:
     stopping: EarlyStopping | None  # if it is to stop early on a metric other than its own loss
     probe_keywords: Parameters | None  # for a few rounds with little patience, if it is to stop early
     most_rounds: int | None
+    is_baseline: bool
 
 
 @dataclass(frozen=True)
@@ -138,9 +139,7 @@ class Findings:
     pace_seconds: float | None = None
     measures: dict[str, float] = field(default_factory=dict)
     has_only_margins: bool = False
-    is_constant: bool = False
-    ignores_validation: bool = False
-    ignores_metric: bool = False
+    warnings: list[str] = field(default_factory=list)
     changed_inputs: list[str] = field(default_factory=list)
     importances: Any = None
     stages: Stages | None = None

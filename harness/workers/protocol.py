@@ -28,9 +28,13 @@ def extras_for(
         raise Unable("its fit takes no sample_weight")
     extras = {"validation": inputs.validation, "sample_weight": inputs.weights}
     extras["on_round"] = on_round if "on_round" in named else None
-    if stopping and "stopping" in named:
+    if stopping and takes_stopping(model):
         extras["stopping"] = dataclasses.replace(stopping)  # each fit starts from a blank state
     return {name: value for name, value in extras.items() if value is not None}
+
+
+def takes_stopping(model: Any) -> bool:
+    return "stopping" in keywords_of(model.fit)[0]
 
 
 def predict(model: Any, X: Any, classes: int) -> Any:

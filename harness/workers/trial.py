@@ -76,12 +76,8 @@ def _perform(job: Job, maker: Maker, enter: Callable[[int], None], wait_for_devi
         return Success(prediction, costs, Findings())
     pace = pace_before and (pace_before + pace_seconds()) / 2
     findings = Inspector(model, maker, inputs, clock).findings(job.effort)
-    findings.ignores_metric = settings.stopping is not None and "stopping" not in extras
     try:
-        findings.is_constant = probes.is_constant(model, inputs, prediction)
-        may_not_have_stopped = findings.rounds is None or findings.rounds >= (settings.most_rounds or 0)
-        if settings.probe_keywords and may_not_have_stopped and not findings.is_constant:
-            findings.ignores_validation = probes.ignores_validation(maker.build, settings.probe_keywords, inputs)
+        findings.warnings = probes.warnings_about(model, maker.build, settings, inputs, prediction)
     except Exception as error:  # its accuracy and times still stand
         findings.problems.append(f"Whether it learned and stopped as it should is unknown. {describe(error)}")
     changed = [name for name, own in _contents(inputs).items() if own != before[name]] if before else []

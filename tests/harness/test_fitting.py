@@ -31,13 +31,49 @@ def shop(write):
 
 @pytest.mark.parametrize("name", ["lightgbm", "sklearn-gbdt"])
 def test_the_reports_code_refits_the_model_that_was_measured(run, shop, name):
-    outcome = run(data=shop, target="kind", test="test.csv", estimators=name, folds=None)
+    outcome = run(data=shop, target="kind", test="test.csv", estimators=name, folds=None, mode="matched")
     code = refit_code(outcome.plan.datasets[0], outcome.contests[0].entrants[0])
     exec(code, scope := {})
     model, measured = pickle.loads(pickle.dumps(scope["model"])), outcome.predictions(name)
     np.testing.assert_allclose(model.predict_proba("test.csv"), measured[["p(cheap)", "p(dear)"]])
     assert list(model.predict("test.csv")) == list(measured["prediction"])
     assert (measured["prediction"] == measured["truth"]).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "xgboost[early_stopping_rounds=3,max_depth=2]",
+        "sklearn-hgb[early_stopping=True,n_iter_no_change=3,learning_rate=0.3]",
+        "catboost[early_stopping_rounds=3,n_estimators=50,max_depth=2]",
+    ],
+)
+def test_a_model_that_stops_early_is_fitted_again_on_all_the_rows(name):
+    """Only the newest rows, which early stopping holds out, show what the second column does."""
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.normal(size=400), np.arange(400) >= 370])
+    y = X @ [3, 5] + random.normal(size=400)
+    model = harness.fit(name, harness.Dataset(X, y, times=np.arange(400)), mode="defaults", threads=1)
+    assert model.estimator.n_estimators_ < 50
+    assert np.diff(model.predict([[0, 0], [0, 1]])) > 2
+    in_effect = model.estimator.inspect().parameters
+    assert not in_effect.get("early_stopping")
+    assert in_effect["learning_rate"] < 0.31  # for so few rounds, CatBoost would choose 0.5
+
+
+@pytest.mark.parametrize(
+    "loss", ["sklearn-hgb[loss=gamma", "xgboost[objective=reg:gamma", "lightgbm[objective=poisson"]
+)
+def test_a_target_under_a_log_link_keeps_its_zero(loss):
+    X = np.random.default_rng(0).normal(size=(200, 1))
+    y = 290 + X[:, 0] / 2
+    model = harness.fit(f"{loss},n_estimators=20,learning_rate=0.5]", harness.Dataset(X, y), mode="matched", threads=1)
+    assert np.std(model.predict(X) - y) < y.std() / 2
+
+
+def test_a_fit_says_that_it_learned_nothing(capsys):
+    harness.fit("sklearn-cart[min_samples_leaf=100]", "iris")
+    assert "sklearn-cart[min_samples_leaf=100] learned nothing" in capsys.readouterr().err
 
 
 def test_one_new_row_is_read_as_the_training_rows_were(shop):

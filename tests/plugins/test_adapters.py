@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 
 import harness
+from harness.data.encoding import TargetCoding
 from harness.parameters import resolve
 from harness.registry import Registry
 from harness.requests import parse
@@ -118,6 +119,69 @@ def test_early_stopping_keeps_the_best_round(name, noisy):
     ]
     np.testing.assert_allclose(stopped.predict(X), around[0].predict(X), atol=1e-6)
     assert np.argmin([np.mean((model.predict(X[400:]) - y[400:]) ** 2) for model in around]) == 0
+
+
+@pytest.mark.parametrize("name", BOOSTERS)
+@pytest.mark.parametrize(("metric", "classes"), [("roc_auc", 2), ("average_precision", 2), ("f1", 3), ("mae", 0)])
+def test_early_stopping_watches_the_metric_itself(name, metric, classes, noisy):
+    X, weights = noisy[0][:200], np.resize([0.5, 1, 2], 200)
+    y = np.digitize(noisy[1][:200], [0, 1][: classes - 1]) if classes else noisy[1][:200]
+    metric, scores = REGISTRY.metrics[metric], []
+
+    class Recording(harness.EarlyStopping):
+        def is_done(self, score, loss):
+            scores.append(score)
+            return super().is_done(score, loss)
+
+    stopping = Recording(3, metric, TargetCoding(classes, np.arange(classes), None).restore_answers)
+    model = build(f"{name}[n_estimators=30,max_depth=2,learning_rate=0.6,early_stopping_rounds=3]", classifier=classes)
+    model.fit(X[:120], y[:120], weights[:120], validation=(X[120:], y[120:], weights[120:]), stopping=stopping)
+    prediction = model.predict_proba(X[120:]) if classes else model.predict(X[120:])
+    best = max(scores) if metric.higher_is_better else min(scores)
+    assert metric.score(y[120:], prediction.astype(float), weights[120:]) == pytest.approx(best, rel=1e-5)
+    assert model.n_estimators_ == stopping.best_rounds
+
+
+@pytest.mark.parametrize("text", ["lightgbm[boosting_type=dart", "xgboost[rate_drop=0.3"])
+def test_dart_stops_early_and_is_the_model_as_it_was_at_its_best_round(text, noisy):
+    (X, y), text = noisy, f"{text},max_depth=3,learning_rate=0.5"
+    stopped = build(f"{text},n_estimators=200,early_stopping_rounds=5]")
+    rounds = stopped.fit(X[:400], y[:400], validation=(X[400:], y[400:])).n_estimators_
+    assert 1 < rounds < 50
+    shorter = build(f"{text},n_estimators={rounds}]").fit(X[:400], y[:400])
+    np.testing.assert_array_equal(stopped.predict(X), shorter.predict(X))
+
+
+def test_lightgbm_makes_room_for_no_more_leaves_than_there_are_rows(noisy):
+    model = build("lightgbm[max_depth=None,n_estimators=1]").fit(*noisy)
+    assert model.inspect().parameters["num_leaves"] == 600
+    assert model.inspect().leaves > 64
+
+
+@pytest.fixture
+def mixed(noisy):
+    X = pd.DataFrame({"a": noisy[0][:, 0], "shop": pd.Categorical(np.arange(600) % 30), "b": noisy[0][:, 1]})
+    return X.assign(y=X["a"] * X["b"] - X["b"] + noisy[0][:, 2])
+
+
+def test_histogram_boosting_gets_no_more_levels_than_bins_and_the_columns_that_were_meant(mixed):
+    text = "sklearn-hgb[max_bins=16,n_estimators=10,learning_rate=0.5,interaction_cst=((0,2),(1,))]"
+    model = harness.fit(text, mixed, target="y", mode="matched", threads=1)
+    corners = model.predict(pd.DataFrame({"a": [1, -1, 1, -1], "shop": 0, "b": [1, -1, -1, 1]}))
+    assert corners @ [1, 1, -1, -1] > 2
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "message"),
+    [
+        ("xgboost[monotone_constraints=(0,0,1)]", {"a": pd.date_range("2020", periods=60).repeat(10)}, "dates in a"),
+        ("lightgbm[feature_contri=(1,1,0)]", {"a": [f"note {row}" for row in range(600)]}, "a became no feature"),
+        ("sklearn.tree:DecisionTreeRegressor[monotonic_cst=(0,0,1)]", {}, "each level of shop"),
+    ],
+)
+def test_a_position_that_would_land_on_another_column_is_refused(run, mixed, text, change, message):
+    with pytest.raises(harness.UsageError, match=message):
+        run(data=mixed.assign(**change), target="y", estimators=text, shuffle=True)
 
 
 CHANGES = {
@@ -234,6 +298,10 @@ def test_trees_get_categories_where_scikit_learn_takes_them(names, task, columns
         ("lightgbm[early_stopping_rounds=0]", "1 or more"),
         ("sklearn-hgb[early_stopping_rounds=5,early_stopping=False]", "decides when it stops"),
         ("catboost[max_depth=None]", "16 levels"),
+        ("xgboost[objective=rank:ndcg]", "no queries"),
+        ("lightgbm[application=lambdarank]", "no queries"),
+        ("catboost[loss_function=YetiRank:mode=NDCG]", "no queries"),
+        ("sklearn-bagging[categorical_features=from_dtype]", "only as one-hot"),
         *((f"{name}[no_such_thing=1]", "Unknown parameter") for name in [*BOOSTERS, "baseline"]),
     ],
 )

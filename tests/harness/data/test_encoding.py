@@ -9,7 +9,7 @@ from harness import Dataset, Handles
 from harness.data import encoding
 from harness.data.building import make_table
 from harness.data.encoding import Unsuitable, encode
-from harness.data.ranges import Move
+from harness.data.ranges import Move, learn_target_move
 from harness.data.splits import Split
 
 NATIVE = Handles(categories=True, missing=True)
@@ -61,7 +61,7 @@ def test_a_split_with_one_class_is_unsuitable():
 
 
 def test_ordinary_numbers_are_left_untouched():
-    X = np.random.default_rng(0).normal(size=(200_000, 3)) * [1, 1e-9, 1e6]
+    X = np.random.default_rng(0).normal(size=(200_000, 3)) * [1, 1e-3, 1e6]
     np.testing.assert_array_equal(shown(X, NATIVE).X, X[:-2])
 
 
@@ -73,6 +73,40 @@ def test_float32_keeps_the_order_of_what_is_shown(shift, scale, outlier):
     seen = shown(np.append(values, values[:2]).reshape(-1, 1), NATIVE).X[:, 0].astype(np.float32)
     assert np.isfinite(seen).all()
     assert np.all(np.diff(seen[np.argsort(values)]) > 0)
+
+
+@pytest.mark.parametrize("form", [np.array, np.float32, scipy.sparse.csr_matrix])
+@pytest.mark.parametrize("scale", [1e-7, 1e-20])
+def test_small_features_are_spread_beyond_scikit_learns_step(form, scale):
+    X = np.arange(-20, 22).reshape(-1, 1) * scale
+    seen = scipy.sparse.csr_matrix(shown(form(X), Handles(sparse=True)).X).toarray()[:, 0]
+    assert np.diff(seen).min() > 1e-3
+    assert seen[20] == 0
+
+
+def test_a_code_for_missing_does_not_hide_small_values():
+    X = np.float32([-999, *np.arange(41) * 1e-9]).reshape(-1, 1)
+    assert np.diff(shown(X, NATIVE).X[:, 0]).min() > 1e-3
+
+
+def test_float32_keeps_the_order_of_epoch_seconds_in_a_sparse_matrix():
+    X = scipy.sparse.csr_matrix(np.r_[0, 1.7e9 + np.arange(20), 5, 0].reshape(-1, 1))
+    inputs = shown(X, Handles(sparse=True))
+    assert np.diff(inputs.X.toarray()[:, 0].astype(np.float32)).min() > 0
+    assert inputs.X[0, 0] == 0 < inputs.X_test[0, 0] < inputs.X[1, 0]
+
+
+@given(st.sampled_from([0, 290, 1e9]), st.sampled_from([1e-200, 1e-6, 1, 1e30]), st.booleans())
+def test_a_target_is_brought_within_reach_and_is_shifted_only_if_allowed(offset, scale, may_shift):
+    y = (offset + np.arange(1, 9) / 8) * scale
+    move = learn_target_move(y, may_shift) or Move()
+    seen = move.apply(y)
+    np.testing.assert_allclose(move.undo(seen), y, rtol=1e-15)
+    assert 0.01 < np.abs(seen).max() < 2e12
+    if may_shift:
+        assert np.abs(seen).max() < 1000 * np.ptp(seen)
+    else:
+        np.testing.assert_array_equal(seen / seen[0], y / y[0])
 
 
 def test_a_move_can_be_undone():
