@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -94,7 +95,10 @@ def _fitted(maker: Maker, keywords: Parameters, encoded: Encoded, stopping: Earl
 
 def _changes_for_refit(estimator: Any, maker: Maker, setup: Setup) -> Parameters | None:
     """What makes it grow as many rounds again, at the same rate, with no rows held out. None if it held out none."""
-    fitted = maker.inspect(estimator) if maker.inspect else Fitted()
+    fitted = Fitted()
+    if maker.inspect:
+        with suppress(Exception):  # as in a trial, a failure to describe the model does not cost the model
+            fitted = maker.inspect(estimator)
     if (schedule := setup.parameters.schedule) is None:
         return fitted.refit_parameters
     rounds = getattr(estimator, "n_estimators_", None)

@@ -57,6 +57,7 @@ _RANKING = (
 )
 _LOSSES_OF_THE_ERROR = ("RMSE", "MAE", "Quantile", "Expectile", "Huber", "Lq", "LogCosh")
 _LOG_LINKS = ("Poisson", "Tweedie")
+_CLASS_WEIGHTS = {"class_weights", "auto_class_weights", "scale_pos_weight"}
 _BY_POSITION = (
     *("monotone_constraints", "feature_weights", "first_feature_use_penalties", "per_object_feature_penalties"),
     *("per_float_feature_quantization", "per_feature_ctr", "ignored_features", "input_borders", "fixed_binary_splits"),
@@ -82,8 +83,7 @@ class CatBoost(Adapter):
         parameters = {"allow_writing_files": False, **quiet, **self.parameters}
         callbacks = None
         if stopping and validation and "eval_metric" not in parameters:
-            task = self._task(y)
-            watch = _Watch(stopping, task, _loss_name(parameters, task), validation)
+            watch = _Watch(stopping, self._task(y), parameters, validation)
             parameters["eval_metric"] = watch.eval_metric
             if parameters.get("task_type") != "GPU":  # it takes no callbacks there, and stops by its own rule
                 parameters |= {"early_stopping_rounds": None, "use_best_model": False}
@@ -145,15 +145,21 @@ class CatBoost(Adapter):
 class _Watch:
     """A callback that hands early stopping to the harness's rule."""
 
-    def __init__(self, stopping: harness.EarlyStopping, task: str, loss: str, validation: tuple[Any, ...]) -> None:
-        self._stopping, self._loss = stopping, loss
-        # Under a log link, its own metrics would take the logarithms for predictions.
-        native = None if loss in _LOG_LINKS else native_metric(_METRICS, task, stopping)
-        self._watched = native or NativeMetric(_OwnMetric.__name__)
-        self.eval_metric: str | _OwnMetric = _OwnMetric(stopping, task, loss in _LOG_LINKS, len(validation[1]))
-        if native:
-            weighting = "" if weights_of(validation) is None else "use_weights=true;"
+    def __init__(
+        self, stopping: harness.EarlyStopping, task: str, settings: Mapping[str, Any], validation: tuple[Any, ...]
+    ) -> None:
+        self._stopping, self._loss = stopping, _loss_name(settings, task)
+        has_log_link, weights = self._loss in _LOG_LINKS, weights_of(validation)
+        native = native_metric(_METRICS, task, stopping)
+        self.eval_metric: str | _OwnMetric
+        # Its own metrics would take logarithms for predictions, and weigh the classes as its loss does.
+        if native and not has_log_link and _CLASS_WEIGHTS.isdisjoint(settings):
+            weighting = "" if weights is None else "use_weights=true;"
             self.eval_metric = f"{native.name}:{weighting}hints=skip_train~true"
+            self._watched = native
+        else:
+            self.eval_metric = _OwnMetric(stopping, task, has_log_link, len(validation[1]), weights)
+            self._watched = NativeMetric(_OwnMetric.__name__)
 
     def after_iteration(self, info: Any) -> bool:
         latest = {name.partition(":")[0]: history[-1] for name, history in info.metrics["validation"].items()}
@@ -170,6 +176,7 @@ class _OwnMetric:
     task: str
     has_log_link: bool
     validation_rows: int
+    weights: Any  # those that it passes include the classes' own
     no_jit = True  # or CatBoost imports Numba, and warns that it can't compile this
 
     def evaluate(self, approxes: Any, target: Any, weight: Any) -> tuple[float, float]:
@@ -182,7 +189,7 @@ class _OwnMetric:
             prediction = probabilities_of(prediction)
         elif self.has_log_link:
             prediction = np.exp(prediction)
-        score = self.stopping.score(target, prediction, weight)
+        score = self.stopping.score(target, prediction, self.weights)
         return score if math.isfinite(score) else _UNDEFINED, 1
 
     def get_final_error(self, error: float, weight: float) -> float:
@@ -230,7 +237,7 @@ def _loss_name(settings: Mapping[str, Any], task: str = "regression") -> str:
 
 
 def _is_shift_invariant(settings: Mapping[str, Any]) -> bool:
-    return _loss_name(settings) in _LOSSES_OF_THE_ERROR and "eval_metric" not in settings
+    return _loss_name(settings) in _LOSSES_OF_THE_ERROR and settings.get("eval_metric", "RMSE") in ("RMSE", "MAE", "R2")
 
 
 def _is_full_tree(settings: Mapping[str, Any]) -> bool:

@@ -145,7 +145,7 @@ class DaskLightGBM(LightGBM):
 
 def _within_reach(parameters: dict[str, Any], rows: int) -> dict[str, Any]:
     """LightGBM sets up a histogram for every leaf that is allowed, though a tree has no more leaves than rows."""
-    if (leaves := parameters.get("num_leaves", 0)) <= _MOST_LEAVES_WITH_ALL_HISTOGRAMS:
+    if (leaves := parameters.get("num_leaves") or 0) <= _MOST_LEAVES_WITH_ALL_HISTOGRAMS:
         return parameters
     if (depth := parameters.get("max_depth", -1)) > 0:
         leaves = min(leaves, 2**depth)
@@ -202,8 +202,8 @@ def _ineffective(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _is_shift_invariant(settings: Mapping[str, Any]) -> bool:
-    is_plain = not settings.get("reg_sqrt") and "metric" not in settings
-    return is_plain and settings.get("objective", "regression") in _LOSSES_OF_THE_ERROR
+    losses = [settings.get(name, "l2") for name in ("objective", "metric")]
+    return all(loss in _LOSSES_OF_THE_ERROR for loss in losses) and not settings.get("reg_sqrt")
 
 
 @harness.hookimpl

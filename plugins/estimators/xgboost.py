@@ -259,7 +259,11 @@ def _complete(settings: Any) -> Any:
 
 def _is_shift_invariant(settings: Any) -> bool:
     loss = str(settings.get("objective", "reg:squarederror")).removeprefix("reg:")
-    return loss in _LOSSES_OF_THE_ERROR and not {"base_score", "eval_metric"} & set(settings)
+    return (
+        loss in _LOSSES_OF_THE_ERROR
+        and "base_score" not in settings
+        and settings.get("eval_metric", "rmse") in ("rmse", "mae")
+    )
 
 
 def _handles(settings: Any) -> harness.Handles:

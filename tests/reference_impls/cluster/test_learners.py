@@ -112,6 +112,24 @@ def test_early_stopping_where_some_workers_have_no_held_out_rows(client, learner
     np.testing.assert_allclose(model.validation_losses_, alone.validation_losses_)
 
 
+def test_a_stopping_rule_sees_the_held_out_rows_of_all_the_workers(client):
+    X, y = numbers(600)
+
+    class ThreeRounds:
+        best_rounds = 0
+
+        def score(self, held_y, prediction, weights):
+            return sorted(held_y) == sorted(y[500:]) and prediction.shape == (100,) and weights is None
+
+        def is_done(self, score, loss):
+            self.best_rounds += score
+            return self.best_rounds == 3
+
+    model = LightGBMRegressor(n_estimators=5, tree_learner="data")
+    model.fit(X[:500], y[:500], validation=(spread(X[500:], 2), spread(y[500:], 2)), stopping=ThreeRounds())
+    assert model.n_estimators_ == 3
+
+
 def test_rows_in_memory_empty_partitions_and_saving(client, tmp_path):
     X, y = mixed()
     kept = X.index >= 1300
