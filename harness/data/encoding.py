@@ -146,6 +146,7 @@ def _learn(table: Table, numbers: Any, codes: Array, handles: Handles, notes: li
     names, moves = np.array(table.columns, object), dict[int, Move]()
     sparse_moves = SparseMoves.learn(numbers) if table.is_sparse else None
     if sparse_moves:
+        numbers = scipy.sparse.csr_matrix((sparse_moves.apply(numbers), numbers.indices, numbers.indptr), numbers.shape)
         notes.append(f"Rescaled or shifted {listing(names[sparse_moves.columns])} for every estimator, {_WHY_MOVED}.")
     if not table.is_sparse:
         moves = learn_moves(numbers)
@@ -154,8 +155,6 @@ def _learn(table: Table, numbers: Any, codes: Array, handles: Handles, notes: li
     elif (size := table.rows * len(table.columns) * table.numbers.dtype.itemsize) > MAX_DENSIFIED_BYTES:
         raise Unsuitable(f"it can't take this sparse matrix, which would need {size / 2**30:.1f} GiB dense")
     else:
-        data = sparse_moves.apply(numbers) if sparse_moves else numbers.data
-        numbers = scipy.sparse.csr_matrix((data, numbers.indices, numbers.indptr), numbers.shape)
         numbers = numbers.toarray().clip(-LARGEST, LARGEST)
     for name, move in zip(names[~table.is_categorical][list(moves)], moves.values(), strict=True):
         notes.append(f"{name} was {move.description} for every estimator, {_WHY_MOVED}.")
