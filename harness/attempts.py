@@ -21,6 +21,7 @@ from .workers.client import Attendant, Worker
 from .workers.in_process import InProcess
 from .workers.inspection import plain_values
 from .workers.messages import Bundle, Effort, Failure, Job, Limits, Loaded, Stages, Success
+from .workers.probes import IGNORED_STOPPING, LEARNED_NOTHING
 
 _IMPORTANCES_KEPT = 50
 _JACKKNIFED_SPLITS = 2  # it takes ten times as long as the scoring
@@ -110,8 +111,8 @@ class _Attempt:
         setup = self._tune(contender) if contender.search_space else contender.setup
         if isinstance(setup, Failure):
             return setup
-        setup = Setup(setup.parameters.for_split(trial.index), setup.handles)
-        encoded = encodings.of(setup.handles, setup.parameters.stops_early)
+        setup = setup.for_split(trial.index)
+        encoded = setup.encode(encodings)
         inputs, load = encoded.inputs, self._worker.loads[contender.bundle]
         self._notes += encoded.notes
         self.fields |= {
@@ -125,7 +126,7 @@ class _Attempt:
         }
         job = Job(
             contender.bundle,
-            setup.pickled_keywords,
+            setup.pickled_settings(encoded),
             inputs,
             trial.stage.threads,
             trial.effort,
@@ -134,7 +135,12 @@ class _Attempt:
         outcome = self._worker.run(job)
         if isinstance(outcome, Failure):
             return outcome
-        if (limit := setup.parameters.last_free_round) is not None and (outcome.findings.rounds or 0) > limit:
+        schedule, found = setup.parameters.schedule, outcome.findings
+        if (
+            schedule
+            and schedule.was_too_short(found.rounds)
+            and not {LEARNED_NOTHING, IGNORED_STOPPING} & {*found.warnings}
+        ):
             self._note("It ran out of rounds while still improving.")
         answers = self._judge(outcome, encoded)
         if isinstance(answers, Answers) and trial.other_seeds:
@@ -144,8 +150,8 @@ class _Attempt:
     def _reseeded(self, job: Job, setup: Setup, encoded: Encoded, answers: Answers) -> Iterator[scoring.Scores]:
         """The scores of untimed fits with other seeds. One is enough to show that the seed makes no difference."""
         for step in range(1, self._trial.other_seeds + 1):
-            own = Setup(setup.parameters.for_split(step * FEWEST_SPLITS_TO_SHOW_LUCK), setup.handles)
-            again = dataclasses.replace(job, pickled_keywords=own.pickled_keywords, effort=Effort.SCORE, warms_up=False)
+            own = setup.for_split(step * FEWEST_SPLITS_TO_SHOW_LUCK).pickled_settings(encoded)
+            again = dataclasses.replace(job, pickled_settings=own, effort=Effort.SCORE, warms_up=False)
             if isinstance(outcome := self._worker.run(again), Failure):
                 return
             prediction = encoded.target.restore(outcome.prediction)

@@ -98,6 +98,12 @@ class ShardScoreboard(Scoreboard):
     def sampled_nothing(self) -> bool:
         return len(self._samples_have_rows) > 0 and all(self._peers.all_gather(super().sampled_nothing()))
 
+    def validation_answers(self, loss: Loss) -> tuple[Array, Array, Array | None]:
+        """Those of all the shards, since a metric need not be a sum over rows."""
+        shards = self._peers.all_gather(super().validation_answers(loss))
+        y, predictions, weights = zip(*(own for own in shards if own[2] is None or own[2].any()), strict=True)
+        return np.concatenate(y), np.concatenate(predictions), None if weights[0] is None else np.concatenate(weights)
+
     def _validation_sums(self, loss: Loss) -> tuple[float, float]:
         total, weight = np.sum(self._peers.all_gather(super()._validation_sums(loss)), axis=0)
         return float(total), float(weight)
