@@ -1,4 +1,4 @@
-"""Rows in tight clusters that no column names: each was measured several times, or stored again with a new timestamp."""
+"""Rows in tight clusters that no column names: each was measured again, or stored again with a new timestamp."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
