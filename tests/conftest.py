@@ -48,11 +48,14 @@ def write(workdir):
 
 
 @pytest.fixture
-def run(workdir):
+def run(workdir, request):
     """`harness.run`, quiet and small unless told otherwise."""
+    is_in_process = request.node.get_closest_marker("in_process") is not None
 
     def run_quietly(**arguments):
         small = {"data": "titanic", "estimators": "baseline", "folds": 2, "out": "out", "quiet": True}
+        if is_in_process:
+            small["in_process"] = True
         return harness.run(**small | arguments)
 
     return run_quietly

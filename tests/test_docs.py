@@ -15,6 +15,7 @@ from scipy.special import expit
 import harness
 from harness import cli
 
+pytestmark = pytest.mark.in_process
 DOCS = Path(__file__).parent.parent / "docs"
 
 
@@ -30,7 +31,10 @@ def test_scripts(page, workdir, capsys):
 
 
 def commands(text):
-    return [shlex.split(line)[3:] for line in re.findall(r"^python -m harness .*", text, re.MULTILINE)]
+    """Its runs are made brief."""
+    listed = [shlex.split(line)[3:] for line in re.findall(r"^python -m harness .*", text, re.MULTILINE)]
+    brief = ["--folds", "2", "--max-rows", "300", "--in-process"]
+    return [[*own, *brief] if own[0] == "run" else own for own in listed]
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import bdb
 import copy
 import dataclasses
+import gc
 import math
 import time
 import traceback
@@ -35,6 +36,7 @@ class InProcess:
             return load
         phases = [trial.LOADING]
         own = dataclasses.replace(job, inputs=copy.deepcopy(job.inputs), warms_up=False)
+        gc.freeze()  # The collection before a fit would otherwise walk all that this process has imported.
         try:
             with threadpool_limits(job.threads):
                 return trial.perform(own, self._makers[job.bundle], phases.append)
@@ -42,3 +44,5 @@ class InProcess:
             raise KeyboardInterrupt from None
         except Exception as error:
             return trial.failure_of(error, phases[-1])
+        finally:
+            gc.unfreeze()

@@ -8,6 +8,8 @@ import harness
 from harness import cli
 from harness.calls import Call
 
+pytestmark = pytest.mark.in_process
+
 SHOP = "shop,size,sold\n" + "".join(f"{i % 12},{i % 7},{'ny'[i % 3 == 0]}\n" for i in range(120))
 
 

@@ -5,6 +5,8 @@ import pytest
 from harness import default_folders
 from harness.own_files import OwnFiles
 
+pytestmark = pytest.mark.in_process
+
 FIRST = Path("results/data")
 SCORES = [0.3, 0.4]
 

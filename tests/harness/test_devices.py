@@ -19,7 +19,7 @@ NVML = """
     def nvmlDeviceGetMemoryInfo(handle): return types.SimpleNamespace(used=int(USED.read_text() or 0))
 """
 SPECS = """
-    import os, time, harness, pynvml, reference_impls
+    import os, sys, time, harness, pynvml, reference_impls
     from sklearn.dummy import DummyClassifier
 
     def take(mib):
@@ -37,6 +37,7 @@ SPECS = """
 
     def ours(**parameters):
         take(1)  # which the simulator would not
+        sys.setswitchinterval(1e-4)  # It polls its threads without a pause, which keeps the GIL from them.
         return reference_impls.XGBoostClassifier(**parameters)
 
     @harness.hookimpl

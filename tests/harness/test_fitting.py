@@ -12,6 +12,8 @@ from sklearn.metrics import log_loss
 import harness
 from harness.reproduction import refit_code
 
+pytestmark = pytest.mark.in_process
+
 HEADER = "id;price;sold on;city;kind\n"
 
 

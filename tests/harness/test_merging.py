@@ -7,6 +7,8 @@ import harness
 from harness.merging import merge
 from harness.store import Store
 
+pytestmark = pytest.mark.in_process
+
 STEADY = [0.3, 0.31, 0.29]
 
 

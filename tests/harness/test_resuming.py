@@ -9,7 +9,9 @@ import harness
 from harness import environment
 from harness.store import Store
 
+pytestmark = pytest.mark.in_process
 FORMAT_1 = Path(__file__).with_name("format_1")
+FORMAT_2 = Path(__file__).with_name("format_2")
 
 
 def started(outcome):
@@ -50,7 +52,7 @@ def test_changed_data_runs_again(run):
 
 def test_an_edit_to_a_plugin_or_to_a_module_it_imports_reruns_only_its_trials(run, plugin, write):
     def both(body):
-        return started(run(estimators=["baseline", "Mine"], plugins=plugin(Mine=body), folds=1))
+        return started(run(estimators=["baseline", "Mine"], plugins=plugin(Mine=body), folds=1, in_process=False))
 
     write("neighbour_of_mine.py", "A = 1")
     first, edited = both("import neighbour_of_mine"), both("import neighbour_of_mine; pass")
@@ -67,7 +69,7 @@ def test_a_new_library_version_runs_again(run, plugin, write, workdir, monkeypat
     outcomes = []
     for version in ("1.0", "1.0", "2.0"):
         write("site-packages/somelib-1.dist-info/METADATA", f"Name: somelib\nVersion: {version}\n")
-        outcomes.append(run(estimators="Mine", plugins=plugin(Mine="import somelib")))
+        outcomes.append(run(estimators="Mine", plugins=plugin(Mine="import somelib"), in_process=False))
     assert started(outcomes[0]) == started(outcomes[1]) != started(outcomes[2])
     assert outcomes[2].plan.estimators[0].libraries["somelib"] == "2.0"
 
@@ -109,6 +111,17 @@ def test_a_folder_of_format_1_opens_whole(workdir):
     assert [trial.model_dump(exclude_unset=True) for trial in outcome.trials.values()] == stored
     assert len(outcome.predictions("baseline", "iris")) == 150
     assert outcome.plan.model_dump(exclude_unset=True) == json.loads((FORMAT_1 / "run.json").read_text("utf-8"))
+
+
+def test_a_folder_of_format_2_opens_whole(workdir):
+    shutil.copytree(FORMAT_2, "old")
+    outcome = harness.report("old", quiet=True)
+    stored = [json.loads(line) for line in (FORMAT_2 / "trials.jsonl").read_text("utf-8").splitlines()]
+    assert len(stored[3]["discarded"]) == 3
+    assert [trial.model_dump(exclude_unset=True) for trial in outcome.trials.values()] == stored[4:]
+    assert [(len(trial.reseeded), len(trial.warnings)) for trial in outcome.trials.values()] == [(1, 0), (2, 0), (1, 1)]
+    assert len(outcome.predictions("baseline")) == 40
+    assert outcome.plan.model_dump(exclude_unset=True) == json.loads((FORMAT_2 / "run.json").read_text("utf-8"))
 
 
 def test_a_trial_whose_predictions_were_deleted_runs_again(run):

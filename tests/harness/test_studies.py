@@ -4,6 +4,8 @@ import pytest
 
 import harness
 
+pytestmark = pytest.mark.in_process
+
 STUDIES = """
     import harness
 

@@ -2,6 +2,8 @@ import pytest
 
 from harness.analysis.scaling import exponent, scalings_of
 
+pytestmark = pytest.mark.in_process
+
 
 @pytest.mark.alone
 def test_a_sweep_varies_one_thing_at_a_time_on_the_same_test_rows(run, plugin):

@@ -11,6 +11,8 @@ from harness.fingerprints import Fingerprinter
 from harness.registry import Registry
 from harness.requests import parse_as_search
 
+pytestmark = pytest.mark.in_process
+
 # The one feature is the row's number, so the model can write down every row that it is shown.
 SPY = """
     import json, time
@@ -89,7 +91,7 @@ def test_optuna_finds_the_optimum_within_the_budget_and_again_with_the_same_seed
 
 def test_a_time_budget_cuts_a_slow_candidate_short_and_stays_out_of_the_fit_time(tune):
     naps = str([0.001 * step for step in range(1, 4)] + [30]).replace(" ", "")
-    rows = tune(["constant", f"constant[nap={naps}]"], budget="0.8s", seed=1).results
+    rows = tune(["constant", f"constant[nap={naps}]"], budget="0.8s", seed=1, in_process=False).results
     assert rows["tuning_seconds"].between(0.8, 5).all()
     assert (rows["fit_seconds"] < 0.4).all()
 

@@ -13,6 +13,8 @@ from harness.parameters import resolve
 from harness.registry import Registry
 from harness.requests import parse
 
+pytestmark = pytest.mark.in_process
+
 BOOSTERS = [
     "xgboost",
     "lightgbm",

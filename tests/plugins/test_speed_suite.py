@@ -1,5 +1,9 @@
+import pytest
+
 from harness.registry import Registry
 from harness.requests import parse
+
+pytestmark = pytest.mark.in_process
 
 REGISTRY = Registry()
 SUITE = REGISTRY.suites["speed"]

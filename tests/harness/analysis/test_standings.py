@@ -3,6 +3,8 @@ import pytest
 
 import harness
 
+pytestmark = pytest.mark.in_process
+
 FOLDS = np.array([0, 0.01, -0.01, 0.02, -0.02])
 WOBBLE = np.array([1, -1, 1, -1, 0]) / 1000
 

@@ -12,6 +12,8 @@ import harness
 from harness.analysis import diagnostics
 from harness.scoring import Answers
 
+pytestmark = pytest.mark.in_process
+
 HOSTILE = r"=1+1 \input{x} 5% a_b & #^~ $x$ | <b>*c*</b> `d` http://e.f"
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from harness.analysis import curves
 
+pytestmark = pytest.mark.in_process
+
 # Ten rounds after a long start. Its loss falls with every round, and its stages are slow to give.
 BOOSTER = """
     import time

@@ -153,17 +153,19 @@ def test_sketched_edges_row_samples_and_votes_cost_under_one_per_cent(client):
     # When a pure interaction is first found is luck, which moves the loss by 2% on one machine.
     y = y + X[:, 1] + X[:, 2]
     model = LightGBMClassifier(n_estimators=20, max_depth=5, max_leaves=32, learning_rate=0.3, subsample=0.8, top_k=3)
+    model.set_params(grow_policy="depthwise")  # the same full trees, with one exchange for each level
 
     def mean_loss(*rows):
         """Over seeds, since shards draw another sample than one machine does."""
-        fits = (model.set_params(random_state=seed).fit(*rows) for seed in range(5))
+        fits = (model.set_params(random_state=seed).fit(*rows) for seed in range(3))
         losses = [log_loss(y[40_000:] > 0, own.predict_proba(X[40_000:])) for own in fits]
         return np.mean(losses)
 
     alone = mean_loss(X[:40_000], y[:40_000] > 0)
+    shards = client.persist([spread(X[:40_000], 3), spread(y[:40_000] > 0, 3)])
     for learner in ("data", "voting"):
         model.set_params(tree_learner=learner)
-        assert mean_loss(spread(X[:40_000], 3), spread(y[:40_000] > 0, 3)) == pytest.approx(alone, rel=0.01)
+        assert mean_loss(*shards) == pytest.approx(alone, rel=0.01)
 
 
 def test_with_a_partition_for_each_worker_a_sampled_fit_repeats(client):

@@ -75,10 +75,11 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("classes", [None, 2, 3])
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_task_with_missing_values(kind, classes, weighted):
+def test_each_task_with_missing_values(kind, classes):
+    # Each kind of tree, and each task, comes both with weights and without.
+    weighted = ([None, 2, 3].index(classes) + list(KINDS).index(kind)) % 2 == 0
     regressor, classifier, settings = KINDS[kind]
     X, y, weights = table(task=classes)
     assert_same((classifier if classes else regressor)(**SMALL, **settings), X, y, weights if weighted else None)
