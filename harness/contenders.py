@@ -112,7 +112,7 @@ def make_contender(
             may_shift = (
                 task == "regression" and is_shift_invariant is not None and is_shift_invariant(parameters.keywords)
             )
-            return Setup(parameters, handles, may_shift, spec.is_baseline, watched)
+            return Setup(parameters, handles, may_shift, bool(spec.is_baseline), watched)
         except UsageError:
             raise
         except Exception as error:
