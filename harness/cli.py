@@ -210,3 +210,5 @@ def main() -> None:
         lines = str(error).split("\n") if isinstance(error, OpenQuestions) else [str(error)]
         print("Error:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Python's last collection would walk all that was imported, for a third of a second.

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from harness_plugins.metrics import harness_metrics
 os.environ.setdefault("NUMBA_ENABLE_CUDASIM", "1")
 # The processes that tests start treat a deprecation as pytest does.
 os.environ["PYTHONWARNINGS"] = "error::DeprecationWarning,error::PendingDeprecationWarning,error::FutureWarning"
+
+gc.set_threshold(50_000)  # as the command does
 
 SUCCESS = {"status": "ok", "n_train": 800, "n_test": 200, "peak_memory_mib": 50}
 SUCCESS |= {"fit_seconds": 1, "fit_cpu_seconds": 1, "predict_seconds": 0.1, "pace_seconds": 1e-4}
@@ -50,12 +53,13 @@ def write(workdir):
 @pytest.fixture
 def run(workdir, request):
     """`harness.run`, quiet and small unless told otherwise."""
-    is_in_process = request.node.get_closest_marker("in_process") is not None
+    marks = {mark.name for mark in request.node.iter_markers()}
+    is_in_process = "in_process" in marks and "alone" not in marks  # Times and memory need a real worker.
 
     def run_quietly(**arguments):
         small = {"data": "titanic", "estimators": "baseline", "folds": 2, "out": "out", "quiet": True}
         if is_in_process:
-            small["in_process"] = True
+            small |= {"in_process": True, "threads": 1}
         return harness.run(**small | arguments)
 
     return run_quietly

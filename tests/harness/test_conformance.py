@@ -1,11 +1,15 @@
+import contextlib
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import harness
 from harness.environment import usable_cores
 from harness.registry import Registry
+from harness.scaffold import write_package
+from harness.workers.in_process import InProcess
 
 # The others start a cluster for each of their many trials. tests/plugins/test_own_cluster.py has them.
 IN_ONE_PROCESS = [name for name, spec in Registry().estimators.values.items() if "cluster" not in spec.description]
@@ -78,7 +82,15 @@ def test_a_second_thread_fails_the_command(write, command):
 
 
 @pytest.mark.parametrize("is_ours", [True, False])
-def test_every_built_in_estimator_passes(is_ours):
+def test_every_built_in_estimator_passes(is_ours, monkeypatch):
+    @contextlib.contextmanager
+    def in_this_process(bundles, *_):
+        """Forking for each of 700 fits would double the time. The tests of faulty plugins use the real worker."""
+        worker = InProcess(bundles)
+        worker.start()
+        yield worker
+
+    monkeypatch.setattr("harness.conformance.suite.Worker", in_this_process)
     conformance = harness.check(*(name for name in IN_ONE_PROCESS if name.startswith("ref-") == is_ours))
     assert conformance.ok, conformance
     assert sum(one.status == "ok" for one in conformance.outcomes) > 150
@@ -92,4 +104,5 @@ def test_a_new_plugin_installs_and_passes_its_own_test(command, workdir, monkeyp
     assert "my-booster" in command("list", "estimators").stdout
     assert subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd="my-booster").returncode == 0
     for name, message in (("my-booster", "exists already"), ("xgboost", "is named xgboost"), ("9 lives", "can't name")):
-        assert message in command("new-plugin", name).stderr
+        with pytest.raises(harness.UsageError, match=message):
+            write_package(Path(name), Registry())

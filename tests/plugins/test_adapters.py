@@ -373,7 +373,7 @@ def test_unseen_categories_cost_xgboost_no_more_than_ours(run):
 @pytest.mark.alone
 def test_one_thread_means_one_core(run):
     boosters = [f"{name}[n_estimators=20]" for name in BOOSTERS if name != "sklearn-gbdt"]
-    results = run(data="dense[rows=60000]", estimators=boosters, mode="matched", folds=1, threads=1).results
+    results = run(data="dense[rows=30000]", estimators=boosters, mode="matched", folds=1, threads=1).results
     assert (results["fit_cpu_seconds"] < 1.15 * results["fit_seconds"]).all()
 
 

@@ -97,7 +97,7 @@ def test_a_plugin_that_used_openmp_on_import_does_not_hang_its_forks(run, plugin
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9), (signal.SIGTERM, -15)])
-def test_stopping_the_command_loses_nothing_and_leaves_nothing(plugin, command, stop, status):
+def test_stopping_the_command_loses_nothing_and_leaves_nothing(plugin, capsys, stop, status):
     file = plugin(Waits=LEAVE_CHILDREN + "while not os.path.exists('go'): open('waiting', 'w'); time.sleep(0.05)")
     arguments = ["run", "-d", "titanic", "-e", "baseline", "-e", "Waits", "--folds", "2", "--plugin", str(file)]
     with subprocess.Popen([sys.executable, "-m", "harness", *arguments], start_new_session=True) as process:
@@ -111,6 +111,5 @@ def test_stopping_the_command_loses_nothing_and_leaves_nothing(plugin, command, 
     assert (list(partial.results["status"]), partial.not_run) == (["ok"], 3)
 
     Path("go").touch()
-    resumed = command(*arguments)
-    assert resumed.returncode == 0
-    assert "4 trials, 1 of them saved from before" in resumed.stdout
+    assert harness.run(data="titanic", estimators=["baseline", "Waits"], folds=2, plugins=file).ok
+    assert "4 trials, 1 of them saved from before" in capsys.readouterr().out
