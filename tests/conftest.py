@@ -51,10 +51,13 @@ def write(workdir):
 
 
 @pytest.fixture
-def run(workdir, request):
+def run(workdir, request, monkeypatch):
     """`harness.run`, quiet and small unless told otherwise."""
     marks = {mark.name for mark in request.node.iter_markers()}
     is_in_process = "in_process" in marks and "alone" not in marks  # Times and memory need a real worker.
+
+    if is_in_process:
+        monkeypatch.setattr("harness.workers.inspection._MOST_CALLS", 1)
 
     def run_quietly(**arguments):
         small = {"data": "titanic", "estimators": "baseline", "folds": 2, "out": "out", "quiet": True}

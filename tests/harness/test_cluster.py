@@ -99,7 +99,7 @@ def test_accuracy_equals_a_local_runs_and_each_worker_gets_a_dataset_once(cluste
     options["estimators"] = ["ref-xgboost[n_estimators=5]", "lightgbm[n_estimators=5]", "sklearn.svm:SVC"]
     columns = ["dataset", "estimator", "fold", "status", "log_loss", "rmse", "tuned_parameters"]
     spread = run(**options, scheduler=cluster.address, out="spread").results
-    pd.testing.assert_frame_equal(spread[columns], run(**options).results[columns])
+    pd.testing.assert_frame_equal(spread[columns], run(**options, in_process=True).results[columns])
     assert set(spread["machine"]) == {current().machine_id}
     events = cluster.client.get_events("all")
     assert 2 <= sum(event.get("action") == "scatter" for _, event in events) <= 2 * 2

@@ -37,6 +37,7 @@ SPECS = """
 
     def ours(**parameters):
         take(1)  # which the simulator would not
+        harness.workers.inspection.BATCH_ROWS = 10  # The simulator takes a millisecond for each.
         sys.setswitchinterval(1e-4)  # It polls its threads without a pause, which keeps the GIL from them.
         return reference_impls.XGBoostClassifier(**parameters)
 

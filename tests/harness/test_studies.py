@@ -10,13 +10,13 @@ STUDIES = """
     import harness
 
     def depth(lab, **expected):
-        trials = lab.run("titanic", ["sklearn-cart[max_depth=2]", "baseline"], folds=3)
+        trials = lab.run("titanic", ["sklearn-cart[max_depth=2]", "baseline"], folds=3, in_process=True)
         ratio = trials.score_ratio("sklearn-cart[max_depth=2]", "baseline")
         yield harness.Finding("=loss <b>", "cart", ratio, **expected)
 
     def broken(lab):
         yield from depth(lab, at_most=1)
-        lab.run("titanic", ["sklearn-cart[criterion=none]"], folds=1)
+        lab.run("titanic", ["sklearn-cart[criterion=none]"], folds=1, in_process=True)
 
     @harness.hookimpl
     def harness_studies():

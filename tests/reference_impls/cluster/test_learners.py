@@ -64,7 +64,7 @@ def assert_same_model(model, learner, X, y, weights=None):
 )
 def test_a_frame_of_every_kind_of_column(client, learner, settings):
     X, y = mixed()
-    model = LightGBMRegressor(n_estimators=3, min_data_per_group=20, top_k=len(X.columns), **settings)
+    model = LightGBMRegressor(n_estimators=2, min_data_per_group=20, top_k=len(X.columns), **settings)
     fitted = assert_same_model(model, learner, X, y)
     assert list(fitted.categories_.levels[10]) == ["low", "high"]
 

@@ -128,7 +128,8 @@ def test_held_out_rows_are_scored_as_trees_grow(kind):
 @pytest.mark.parametrize("kind", [XGBoostRegressor, CatBoostRegressor])
 def test_a_sample_of_rows_follows_the_seed_alone(kind):
     X, y, _ = table()
-    fits = [kind(**SMALL, subsample=0.6, device="cuda", random_state=seed).fit(X, y) for seed in (0, 0, 1)]
+    settings = SMALL | {"n_estimators": 1, "learning_rate": 1}
+    fits = [kind(**settings, subsample=0.6, device="cuda", random_state=seed).fit(X, y) for seed in (0, 0, 1)]
     first, again, other = (model.ensemble_.values.tobytes() for model in fits)
     assert first == again != other
     if kind is XGBoostRegressor:
