@@ -192,7 +192,8 @@ class _Attempt:
     def _score(self, answers: Answers, has_only_margins: bool) -> scoring.Scores | Failure:
         """A metric that can't score this fit is left out from here on. Only the one that ranks can fail the trial."""
         if has_only_margins and (unsuited := [metric.name for metric in self._metrics if metric.needs_probabilities]):
-            self._note(f"It gives only margins, so it has no {' or '.join(unsuited)}. --metric roc_auc ranks it.")
+            advice = " --metric roc_auc ranks it." if self._trial.metric.name in unsuited else ""
+            self._note(f"It gives only margins, so it has no {' or '.join(unsuited)}.{advice}")
             self._metrics = [metric for metric in self._metrics if metric.name not in unsuited]
         scores, failures = answers.try_metrics(self._metrics)
         if self._trial.metric.name in failures:

@@ -84,7 +84,8 @@ def _about_leak(leak: LeakingColumn) -> str:
         f"{name} alone predicts the target almost perfectly{where}. "
         f"Pass --drop {column} if it is not known beforehand, or --keep {column} if it is."
     )
-    if leak.variable.levels >= FEWEST_GROUPS and 2 * leak.variable.levels <= len(leak.variable.values):
+    shares = pd.Series(leak.variable.values).value_counts(normalize=True)
+    if FEWEST_GROUPS <= len(shares) <= len(leak.variable.values) / 2 and shares.max() < 0.25:
         question += f" If it names groups, and new rows will have new ones, pass --group {column}."
     return question
 
