@@ -146,8 +146,12 @@ class Model(BaseEstimator, ABC):
 
     def _has_the_same_names(self, frame: Any) -> bool:
         """scikit-learn's check takes longer than predicting a row, so it is kept for explaining a difference."""
-        names = vars(self).get("feature_names_in_")
-        return names is not None and isinstance(frame, pd.DataFrame) and frame.columns.tolist() == names.tolist()
+        if not isinstance(frame, pd.DataFrame):
+            return False
+        given = frame.columns.tolist()
+        if (names := vars(self).get("feature_names_in_")) is not None:
+            return bool(given == names.tolist())
+        return all(type(name) is int for name in given) and list(map(str, given)) == vars(self).get("column_names_")
 
     def _raw_scores(self, X: Any) -> Array:
         return self._trees().raw_scores(self._matrix(X, training=False), self.n_jobs)

@@ -55,9 +55,9 @@ class Categories:
             return _checked(self._encode_columns(frame))
         if not isinstance(table, pd.DataFrame):
             return _checked(_with_nan(table))
-        dtypes = set(table.dtypes)
+        dtypes = set(table.dtypes.tolist())
         if len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-            return _checked(table)
+            return _checked(table.to_numpy())  # scikit-learn's check of a frame takes longer than predicting a row
         if dtypes and all(map(_omits_zeros, dtypes)):
             return _checked(_as_sparse_matrix(table))
         return _checked(self._encode_columns(table))
