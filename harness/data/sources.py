@@ -99,7 +99,9 @@ def _table(name: str, dataset: Dataset, options: DataOptions, seed: int, may_lea
     if options.shuffle and dataset.times is not None:
         raise UsageError("--shuffle asks for random folds and --time for folds in order. Pass one of them.")
     try:
-        table = with_copies_marked(_released(make_table(name, dataset, options, seed)))
+        table = with_copies_marked(
+            _released(make_table(name, dataset, options, seed)), may_leak or options.test is not None
+        )
     except UsageError as error:
         # Without the columns in question, there may be none left.
         is_a_consequence = bool(own.questions) and not own.readings

@@ -17,8 +17,8 @@ def traffic(lab: harness.Lab) -> Iterator[Finding]:
         specs("lightgbm-dask", "tree_learner=voting", shared=_SHARED),
     )
     scattered, reduced = specs("ref-lightgbm-data", "reduce_scatter=True", "reduce_scatter=False", shared=_SHARED)
-    narrow = lab.run("dense[rows=30000,features=100]", [ours, official, scattered, reduced], folds=2)
-    wide = lab.run("dense[rows=30000,features=400]", [ours, official], folds=2)
+    narrow = lab.run("dense[rows=30000,features=100]", [ours, official, scattered, reduced], folds=3)
+    wide = lab.run("dense[rows=30000,features=400]", [ours, official], folds=3)
     for spec, measure in ((ours, "training_bytes"), (official, "loopback_bytes")):
         growth = wide.mean(wide.values(spec, measure) / narrow.values(spec, measure), independent=True)
         yield Finding("Voting's traffic at 400 features over that at 100", spec.partition("[")[0], growth, at_most=1.25)

@@ -18,7 +18,7 @@ _TIMES_CHANCE = 3  # Columns depend on each other, so the estimate of chance is 
 _COMMON_CASE = 0.1  # A row that makes up this share of a table will be as common among new rows.
 
 
-def with_copies_marked(table: Table) -> Table:
+def with_copies_marked(table: Table, is_own: bool) -> Table:
     """Splits keep the marked copies on one side. In a given test set they can only be pointed out."""
     if (copies := find_copies(table)) is None:
         return table
@@ -28,7 +28,7 @@ def with_copies_marked(table: Table) -> Table:
     elif len(table.given_tests[0]) == 1:
         is_test = table.given_tests[0][0]
         is_seen = np.isin(copies[is_test], copies[~is_test])
-        if is_seen.mean() > _NEARLY_ALL:
+        if is_own and is_seen.mean() > _NEARLY_ALL:  # A registered dataset may mean to test on its training rows.
             raise UsageError("the test rows are also training rows. Take them out of the training set.")
         if is_seen.mean() > _WORTH_MENTIONING:
             table.warnings.append(f"The test set has {count(int(is_seen.sum()), 'row')} that training has too.")

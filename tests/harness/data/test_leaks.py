@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from harness import Dataset, UsageError
+from harness import Dataset, DatasetSpec, UsageError
 from harness.data.splits import hold_out, make_splits
 from harness.registry import Registry
 
@@ -74,6 +74,12 @@ def test_copies_in_a_given_test_set_are_named_and_stay(load, random):
     assert table.warnings == ["The test set has 10 rows that training has too."]
     with pytest.raises(UsageError, match="also training rows"):
         load(frame, test=frame[50:])
+
+
+def test_a_registered_dataset_may_test_on_its_training_rows(load, random):
+    X = np.tile(random.random((40, 2)), (2, 1))
+    twice = DatasetSpec("twice", lambda: Dataset(X, np.arange(80) % 2, splits=[[np.arange(40, 80)]]))
+    assert load(twice, target=None).warnings == ["The test set has 40 rows that training has too."]
 
 
 @pytest.mark.parametrize(
