@@ -131,7 +131,7 @@ def make_contender(
     origins = registry.plugins if None in plugins else plugins
     if watched:
         origins = [*origins, registry.metrics.origins[watched.name]]
-    files = [plugin.file for plugin in origins if plugin and plugin.file and not plugin.problem]
+    files = [plugin.file for plugin in origins if plugin and plugin.file]
     try:
         code = (Maker(factory, spec.inspect), _preload(spec, setup))
         bundle = Bundle(tuple(dict.fromkeys(files)), cloudpickle.dumps(code))

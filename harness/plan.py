@@ -168,9 +168,7 @@ def make_plan(selection: Selection, origin: Origin, registry: Registry) -> Plan:
             for trial in trials
         ],
     )
-    return Plan(
-        record, trials, metrics, scorers, [one.file for one in registry.plugins if one.file and not one.problem]
-    )
+    return Plan(record, trials, metrics, scorers, [one.file for one in registry.plugins if one.file])
 
 
 def ranking_metric(table: Table, options: DataOptions, registry: Registry) -> MetricSpec:

@@ -72,9 +72,8 @@ def f1(y: Array, probabilities: Array, sample_weight: Array = None) -> float:
 
 def rmse(y: Array, predicted: Array, sample_weight: Array = None) -> float:
     errors = y - predicted
-    unit = 2.0 ** (
-        math.frexp(abs(errors).max())[1] - 1
-    )  # the squares of tiny or huge errors would leave float64's range
+    # The squares of tiny or huge errors would leave float64's range.
+    unit = 2.0 ** (math.frexp(abs(errors).max())[1] - 1)
     return unit * math.sqrt(_mean((errors / unit) ** 2, sample_weight))
 
 

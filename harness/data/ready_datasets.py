@@ -41,7 +41,7 @@ def recast(dataset: Dataset, options: DataOptions) -> Dataset:
         raise UsageError(f"y must hold one value for each of the {len(dataset.X):,} rows of X.")
     frame = dataset.X.reset_index(drop=not _names_the_index(dataset.X, options))
     y = pd.Series(dataset.y).reset_index(drop=True)
-    name = str(y.name or "target")
+    name = target_name(dataset)
     is_in_frame = options.target == name and name in frame and y.equals(frame[name])
     if not is_in_frame:
         taken = {names.plain_name(str(column)) for column in frame.columns}

@@ -142,11 +142,8 @@ def distinct_values(column: pd.Series) -> tuple[Array, Array]:
 def sorted_codes(column: pd.Series) -> tuple[Array, Any]:
     """Codes in the order of the values, so that neither the dtype, a declared order nor letter case changes them."""
     codes, levels = distinct_values(column)
-    if pd.api.types.infer_dtype(levels) in (
-        "mixed",
-        "mixed-integer",
-        "complex",
-    ):  # 1 and "1" are one level, as in a file.
+    # 1 and "1" are one level, as in a file.
+    if pd.api.types.infer_dtype(levels) in ("mixed", "mixed-integer", "complex"):
         levels = np.array([label_of(level) for level in levels], object)
     ranks, levels = pd.factorize(levels, sort=True)
     if pd.api.types.infer_dtype(levels) == "string":

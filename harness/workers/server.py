@@ -34,7 +34,6 @@ def main() -> None:
 def _load_bundles(main: Connection) -> dict[Bundle, Maker]:
     # While it loads, this process can't watch the connection. Later it must survive to clean up.
     processes.die_with_parent()
-    gc.disable()  # Imports make much that stays, and collecting slows them by a tenth.
     loaded = {}
     while bundle := main.recv():
         threads = _threads_that_a_fork_would_lose()
@@ -46,7 +45,6 @@ def _load_bundles(main: Connection) -> dict[Bundle, Maker]:
             continue
         seconds = time.perf_counter() - start
         main.send(Loaded(seconds, can_fork=_threads_that_a_fork_would_lose() <= threads))
-    gc.enable()
     processes.die_with_parent(False)
     return loaded
 

@@ -20,8 +20,12 @@ _OR_SHUFFLE = "or --shuffle if random folds are what you want."
 
 def about_leaks(table: Table, unused: Sequence[pd.Series], kept: Collection[str], shuffles: bool) -> list[str]:
     """`unused` are the columns that are not features, and `kept` those that the user vouches for."""
-    sample = Sample.of(table, unused)
     leaks = leaking_columns(table)
+    are_folds_settled = shuffles or bool(table.given_tests) or table.groups is not None
+    if are_folds_settled and not leaks:
+        return []  # Groups and series could only have explained a leak.
+
+    sample = Sample.of(table, unused)
     # A column that is filled in only after the outcome is a leak, however its values repeat.
     late = {leak.variable.name for leak in leaks if leak.only_where_filled}
     grouped = [grouping for grouping in groupings(sample) if grouping.variable.name not in late]
@@ -35,7 +39,7 @@ def about_leaks(table: Table, unused: Sequence[pd.Series], kept: Collection[str]
         explained -= {one.variable.name for one in grouped if not _lies_within(one.variable, table, sample)}
     leaks = [leak for leak in leaks if leak.variable.name not in {*explained, *kept}]
     questions = [_about_leak(leak) for leak in leaks] if len(leaks) <= _MOST_LEAKS_SPELLED_OUT else [_about_all(leaks)]
-    if shuffles or table.given_tests or table.groups is not None:
+    if are_folds_settled:
         return questions
 
     is_vouched_for = bool(grouped) and grouped[0].variable.name in kept
