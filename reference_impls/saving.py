@@ -23,7 +23,7 @@ from .sampling import RowSampler
 from .tables import Categories
 from .trees import Ensemble
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 lacks "arrays", "column_names" and "class_dtype" in its header.
 _Labels = list[Any] | dict[str, Any] | str
 _ARRAYS = [field.name for field in fields(Ensemble) if field.name != "lookups"]
 _POINTING_FIELDS = ("feature", "left", "branches", "left_set", "set_size")

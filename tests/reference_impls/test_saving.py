@@ -94,7 +94,7 @@ def point_outside(arrays, field):
         (lambda arrays: arrays.update(values=arrays["values"][:5]), "damaged"),
         (lambda arrays: arrays.pop("roots"), "damaged"),
         (lambda arrays: arrays.update(roots=np.array([Trap()])), "damaged"),
-        (lambda arrays: arrays.update(header=json.dumps({"format_version": 2})), "newer release"),
+        (lambda arrays: arrays.update(header=json.dumps({"format_version": 3})), "newer release"),
     ],
 )
 def test_a_spoiled_file_is_refused(spoil, message, workdir):
@@ -151,3 +151,13 @@ def test_saving_again_keeps_a_link_and_the_files_permissions(tmp_path):
     link.symlink_to(path)
     CARTRegressor().fit([[0], [1]], [0, 1]).save(link)
     assert (link.is_symlink(), path.stat().st_mode & 0o777, reference_impls.load(path).get_depth()) == (True, 0o600, 1)
+
+
+def test_format_2_opens_whole():
+    """It was fitted on these rows, with labels of NumPy's text type."""
+    X = pd.DataFrame({2023: np.arange(40.0), 2024: np.arange(40.0) % 2})
+    model = reference_impls.load(FORMAT_1.with_name("format_2.model"))
+    assert list(model.predict(X)) == ["low"] * 20 + ["high"] * 20
+    assert model.classes_.dtype == "<U4"
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(X[[2024, 2023]])
