@@ -7,6 +7,7 @@ from typing import Any
 from . import default_folders, merging, requests, sweeps
 from .analysis.changes import Changes
 from .analysis.results import Results
+from .analysis.tolerances import Tolerances
 from .calls import Call, read_suite_file
 from .contenders import make_contender
 from .data.options import listed
@@ -19,16 +20,19 @@ from .plan import Plan, Selection, make_plan, ranking_metric
 from .records import Origin
 from .registry import Registry
 from .reports import csv_files, exports, html, terminal
-from .reports.changes import print_changes
+from .reports.changes import Format, print_changes
 from .reports.descriptions import headline
 from .reports.outline import outline
 from .reports.progress import Progress
 from .reports.screen import Screen
 from .reports.styles import styles_in
 from .reproduction import command_of
-from .runner import Site, run_trials, site_of
+from .runner import Site, reusable, run_trials, site_of
 from .specs import EstimatorSpec, Mode, Suite
 from .store import Store, safe_name
+from .virtual_envs.preparing import Environments
+from .workers.cpu_load import sample_load
+from .workers.messages import Failure
 
 __all__ = ["Changes", "Model", "Results", "compare", "fit", "report", "run"]
 
@@ -80,7 +84,10 @@ def run(suite: str | Path | None = None, *, quiet: bool = False, **options: Any)
             environment=site.environment(),
         )
         selection = Selection(datasets, requested, None if call.estimators else chosen, axes)
-        results = _carry_out(make_plan(selection, origin, registry), site, call, screen)
+        environments = None
+        if not (call.scheduler or call.in_process):
+            environments = Environments(registry, lambda name: screen.say(f"Building the environment {name}."))
+        results = _carry_out(make_plan(selection, origin, registry, environments), site, call, screen)
     terminal.conclude(screen, results)
     screen.warn(registry.problems)  # again, since the first has scrolled away
     return results
@@ -94,8 +101,8 @@ def _carry_out(plan: Plan, site: Site, call: Call, screen: Screen) -> Results:
     with store.recording(plan.record, discard=keys if call.fresh else ()) as save:
         if not call.out:
             default_folders.copy_finished_trials(usual, store, keys, save)
-        done = store.finished(keys)
-        pending = [trial for trial in plan.trials if trial.key not in done]
+        saved = reusable(site, plan, store.finished(keys))
+        pending = [trial for trial in plan.trials if trial.key not in saved]
         terminal.introduce(screen, plan.record, reused=len(plan.trials) - len(pending))
         if not call.out and store.folder != usual:
             screen.say(f"Writing to {store.folder}, so that {usual} stays as it is.")
@@ -103,7 +110,7 @@ def _carry_out(plan: Plan, site: Site, call: Call, screen: Screen) -> Results:
             screen.say(where)
         try:
             with Progress(screen, pending, may_draw=not call.in_process) as progress:
-                run_trials(site, plan, pending, save, progress)
+                run_trials(site, plan, saved, save, progress)
         except KeyboardInterrupt, UsageError:
             _publish(store.folder)
             raise
@@ -127,10 +134,23 @@ def report(
     return results
 
 
-def compare(old: str | Path, new: str | Path, *, quiet: bool = False) -> Changes:
-    """The significant changes from one run to another. Its `ok` is false if any is for the worse."""
-    changes = Changes(Results.read(old), Results.read(new))
-    print_changes(Screen(quiet), changes)
+def compare(
+    old: str | Path,
+    new: str | Path | None = None,
+    *,
+    only: str | Sequence[str] = (),
+    tolerance: str | float | None = None,
+    format: Format = "text",
+    quiet: bool = False,
+) -> Changes:
+    """The significant changes from one run to another. Its `ok` is false if any is for the worse.
+
+    Without `new`, they are the changes from each estimator's first environment to its others, within one run.
+    """
+    tolerances = Tolerances.parse(listed(only), tolerance)
+    before = Results.read(old)
+    changes = Changes(before, before if new is None else Results.read(new), tolerances)
+    print_changes(Screen(quiet), changes, format)
     return changes
 
 
@@ -141,6 +161,8 @@ def fit(estimator: str | EstimatorSpec, data: Any, **options: Any) -> Model:
         raise UsageError(f"{min(idle)} is an option of harness.run. harness.fit makes one model, of all the rows.")
     registry, settings = Registry(call.plugins), call.settings("converged")
     Screen().warn(registry.problems)
+    if call.threads is None:
+        settings = settings.model_copy(update={"threads": sample_load().idle_cores()})
     requested = choose_estimators([estimator], Suite("", (), ()), settings.mode, registry)
     datasets = load_all(call.entries(), {}, call.about_data(), registry, call.seed, is_scored=False)
     if len(requested) > 1 or len(datasets) > 1:
@@ -148,8 +170,8 @@ def fit(estimator: str | EstimatorSpec, data: Any, **options: Any) -> Model:
     table = datasets[0].table
     metric = ranking_metric(table, datasets[0].options, registry)
     contender = make_contender(requested[0], table.task, settings, registry, Fingerprinter(), metric)
-    if isinstance(contender, str):
-        raise UsageError(f"{requested[0].name} can't be fitted on {table.name}: {contender}.")
+    if isinstance(contender, Failure):
+        raise UsageError(f"{requested[0].name} can't be fitted on {table.name}: {contender.message}.")
     contender.check_positions(requested[0].name, table)
 
     def warn(warnings: list[str]) -> None:
@@ -163,7 +185,7 @@ def _publish(folder: Path, formats: Sequence[str] = ()) -> Results:
     files = OwnFiles(folder)
     csv_files.write(files, results)
     contents = outline(results)
-    html.write(files, contents, headline(results.plan), styles_in(results.plan))
+    html.write(files, contents, headline(results), styles_in(results.plan))
     exports.write(files, results, contents, formats)
     return results
 
@@ -173,7 +195,7 @@ def choose_estimators(given: list[Any], suite: Suite, mode: Mode, registry: Regi
     registry.estimators.add([item for item in given if not isinstance(item, str)], origin=None)
     from_files = [name for name, plugin in registry.estimators.origins.items() if plugin and plugin.file]
     texts = [item if isinstance(item, str) else item.name for item in given] or [*suite.estimators, *from_files]
-    chosen = [requests.parse_as_search(text) for text in texts]
+    chosen = [request for text in texts for request in requests.parse_as_search(text).in_each_env()]
     if mode != "tuned":
         chosen = [point for request in chosen for point in request.grid_points()]
     if not chosen:

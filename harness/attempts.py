@@ -1,15 +1,18 @@
 """Doing trials on this machine, one at a time: each one's search, its fit and its scores."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from . import scoring
 from .contenders import Contender, Setup
+from .contention import ContentionGuard
 from .data.encoding import Encoded, Encodings, Unsuitable
 from .data.splits import FEWEST_SPLITS_TO_SHOW_LUCK, blocks_of_test
 from .plan import Plan, Trial
@@ -17,10 +20,10 @@ from .records import Curve, Settings
 from .scoring import Answers
 from .specs import MetricSpec
 from .tuning import Search
-from .workers.client import Attendant, Worker
+from .workers.client import Attendant, Worker, WorkerKind
 from .workers.in_process import InProcess
 from .workers.inspection import plain_values
-from .workers.messages import Bundle, Effort, Failure, Job, Limits, Loaded, Stages, Success
+from .workers.messages import Bundle, Effort, Failure, Job, Limits, Loaded, RunJob, Stages, Success
 from .workers.probes import IGNORED_STOPPING, LEARNED_NOTHING
 
 _IMPORTANCES_KEPT = 50
@@ -37,8 +40,7 @@ class Brief:
 
     @classmethod
     def of(cls, plan: Plan, trials: Sequence[Trial]) -> Self:
-        bundles = {one.contender.bundle: one.estimator for one in trials if isinstance(one.contender, Contender)}
-        return cls(plan.record.origins[0].settings, plan.metrics, bundles)
+        return cls(plan.record.origins[0].settings, plan.metrics, _bundles_of(trials))
 
 
 @dataclass(frozen=True)
@@ -56,47 +58,77 @@ class Bench(ExitStack):
 
     def __init__(self, brief: Brief, attendant: Attendant) -> None:
         super().__init__()
-        self._brief, self._attendant = brief, attendant
-        self._workers: dict[int, Worker | InProcess] = {}
+        self._brief = brief
+        self._attendant = attendant
+        self._bundles = dict(brief.bundles)
+        self._workers: dict[WorkerKind, Worker] = {}
+        self._in_process = InProcess() if brief.settings.in_process else None
+        self._guard = ContentionGuard(lambda job, shares_cores: self._worker(job.bundle, job.threads, shares_cores))
         self._encodings: Encodings | None = None
 
-    def worker(self, threads: int) -> Worker | InProcess:
-        """A process's thread pools are sized when it starts, so each number of threads has a worker of its own."""
-        if threads not in self._workers:
-            settings, bundles = self._brief.settings, self._brief.bundles
-            limits = Limits(settings.timeout_seconds, settings.memory_limit_bytes)
-            self._workers[threads] = (
-                InProcess(bundles)
-                if settings.in_process
-                else self.enter_context(Worker(bundles, threads, limits, self._attendant, settings.device))
-            )
-            if bundles:
-                self._workers[threads].start()
-        return self._workers[threads]
+    @property
+    def is_in_process(self) -> bool:
+        return self._in_process is not None
 
-    def attempt(self, trial: Trial) -> Outcome:
+    def expect(self, trials: Iterable[Trial], threads: int | None = None) -> None:
+        """A worker loads code only as it starts, so it must know of these. With `threads`, the workers start now."""
+        bundles = _bundles_of(trials)
+        if not bundles.keys() <= self._bundles.keys():
+            self._bundles |= bundles
+            self._workers.clear()
+            self.close()
+        if threads is not None:
+            for bundle in bundles:
+                self._load(bundle, threads)
+
+    def attempt(self, trial: Trial, threads: int, may_use_fewer_threads: bool = False) -> Outcome:
+        """Raises CoresTaken if other programs hold cores, and fewer threads are allowed."""
+        if isinstance(trial.contender, Failure):
+            return Outcome(dataclasses.asdict(trial.contender))
         encodings = self._encodings
         if encodings is None or encodings.table is not trial.table or encodings.split is not trial.split:
             self._encodings = encodings = Encodings(trial.table, trial.split)
-        attempt = _Attempt(self._brief, trial, self.worker(trial.stage.threads))
-        answers = attempt.make(encodings)
+        load = self._load(trial.contender.bundle, threads)
+        run: RunJob = partial(self._guard.run, may_use_fewer_threads=may_use_fewer_threads)
+        attempt = _Attempt(self._brief, trial, threads, self._in_process.run if self._in_process else run)
+        attempt.fields["load_seconds"] = load.seconds if isinstance(load, Loaded) else None
+        answers = attempt.make(trial.contender.on_threads(threads), encodings)
         return Outcome(attempt.fields, answers)
+
+    def _load(self, bundle: Bundle, threads: int) -> Loaded | Failure:
+        if self._in_process:
+            return self._in_process.load(bundle)
+        worker = self._worker(bundle, threads, shares_cores=False)
+        worker.start()
+        return worker.loads[bundle]
+
+    def _worker(self, bundle: Bundle, threads: int, shares_cores: bool) -> Worker:
+        settings = self._brief.settings
+        kind = WorkerKind(threads, settings.device, shares_cores, bundle.interpreter)
+        if kind not in self._workers:
+            bundles = {one: name for one, name in self._bundles.items() if one.interpreter == kind.interpreter}
+            limits = Limits(settings.timeout_seconds, settings.memory_limit_bytes)
+            self._workers[kind] = self.enter_context(Worker(bundles, kind, limits, self._attendant))
+        return self._workers[kind]
+
+
+def _bundles_of(trials: Iterable[Trial]) -> dict[Bundle, str]:
+    return {trial.contender.bundle: trial.estimator for trial in trials if isinstance(trial.contender, Contender)}
 
 
 class _Attempt:
     """Gathers a trial's `fields`, as far as it gets."""
 
-    def __init__(self, brief: Brief, trial: Trial, worker: Worker | InProcess) -> None:
-        self._trial, self._worker = trial, worker
-        self._settings = brief.settings.model_copy(update={"threads": trial.stage.threads})
+    def __init__(self, brief: Brief, trial: Trial, threads: int, run_job: RunJob) -> None:
+        self._trial = trial
+        self._run_job = run_job
+        self._settings = brief.settings.model_copy(update={"threads": threads})
         self._metrics = [metric for metric in brief.metrics if scoring.applies(metric, trial.table)]
         self._notes: list[str] = []
-        self.fields: dict[str, Any] = {"notes": self._notes}
+        self.fields: dict[str, Any] = {"notes": self._notes, "threads": threads}
 
-    def make(self, encodings: Encodings) -> Answers | None:
+    def make(self, contender: Contender, encodings: Encodings) -> Answers | None:
         try:
-            if isinstance(contender := self._trial.contender, str):
-                raise Unsuitable(contender)
             outcome = self._run(contender, encodings)
         except Unsuitable as reason:
             outcome = Failure("skipped", str(reason))
@@ -113,7 +145,7 @@ class _Attempt:
             return setup
         setup = setup.for_split(trial.index)
         encoded = setup.encode(encodings)
-        inputs, load = encoded.inputs, self._worker.loads[contender.bundle]
+        inputs = encoded.inputs
         self._notes += encoded.notes
         self.fields |= {
             "parameters": plain_values(setup.parameters.keywords),
@@ -122,17 +154,16 @@ class _Attempt:
             "n_validation": len(inputs.validation[1]) if inputs.validation else 0,
             "n_test": inputs.X_test.shape[0],
             "n_features": inputs.X.shape[1],
-            "load_seconds": load.seconds if isinstance(load, Loaded) else None,
         }
         job = Job(
             contender.bundle,
             setup.pickled_settings(encoded),
             inputs,
-            trial.stage.threads,
+            self._settings.threads,
             trial.effort,
             device=self._settings.device,
         )
-        outcome = self._worker.run(job)
+        outcome = self._run_job(job, math.inf)
         if isinstance(outcome, Failure):
             return outcome
         schedule, found = setup.parameters.schedule, outcome.findings
@@ -152,7 +183,7 @@ class _Attempt:
         for step in range(1, self._trial.other_seeds + 1):
             own = setup.for_split(step * FEWEST_SPLITS_TO_SHOW_LUCK).pickled_settings(encoded)
             again = dataclasses.replace(job, pickled_settings=own, effort=Effort.SCORE, warms_up=False)
-            if isinstance(outcome := self._worker.run(again), Failure):
+            if isinstance(outcome := self._run_job(again, math.inf), Failure):
                 return
             prediction = encoded.target.restore(outcome.prediction)
             if isinstance(scores := dataclasses.replace(answers, prediction=prediction).scores(self._metrics), Failure):
@@ -163,7 +194,7 @@ class _Attempt:
 
     def _tune(self, contender: Contender) -> Setup | Failure:
         trial = self._trial
-        tuned = Search(trial.table, trial.split, trial.metric, self._settings, self._worker).best_of(contender)
+        tuned = Search(trial.table, trial.split, trial.metric, self._settings, self._run_job).best_of(contender)
         if isinstance(tuned, Failure):
             return tuned
         for note in tuned.notes:

@@ -1,7 +1,7 @@
 """What a run is asked to do, by its call or by a suite file in TOML. The two have the same names."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,14 +9,16 @@ from pydantic import AliasChoices, BeforeValidator, Field
 
 from .data.options import DataOptions, Name, Names, listed
 from .data.sources import Entry, is_file
-from .environment import usable_cores
 from .errors import UsageError, describe
 from .memory_limits import memory_bytes
 from .records import Settings
+from .requests import ENV, Request, parse_as_search
 from .specs import Device, Mode
 from .sweeps import MAX_THREADS
 from .tuning import DEFAULT_BUDGET, parse_budget
+from .virtual_envs import requirements
 from .workers import cards
+from .workers.cpu_load import usable_cores
 
 _PAIRS_OF_HALVES = 5
 
@@ -114,6 +116,17 @@ def read_suite_file(path: Path) -> Call:
 
     stated = with_test(call.stated())
     stated["data"] = [Entry(located(str(entry.source)), with_test(entry.options), entry.name) for entry in entries]
+    if call.estimators:
+        stated["estimators"] = [one for text in call.estimators for one in _with_envs_from(path.parent, text)]
     stated["plugins"] = [located(name) for name in call.plugins]
     stated["out"] = call.out and path.parent / call.out
     return Call.checked(stated)
+
+
+def _with_envs_from(folder: Path, estimator: str) -> Iterator[str]:
+    for request in parse_as_search(estimator).in_each_env():
+        if request.env is not None:
+            request = Request(
+                request.name, request.params | {ENV: requirements.relative_to(request.env, folder)}, request.grid
+            )
+        yield request.label

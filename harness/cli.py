@@ -26,7 +26,7 @@ def _option(metavar: str | None, text: str, *flags: str) -> Any:
 
 Plugins = Annotated[list[Path] | None, _option("FILE.py", "Load a plugin file. Repeatable.", "--plugin")]
 Fresh = Annotated[bool, _option(None, "Run every trial again, saved or not.", "--fresh")]
-Threads = Annotated[int | None, _option("N", "For every estimator. Default: all physical cores.")]
+Threads = Annotated[int | None, _option("N", "For every estimator. Default: the idle physical cores.")]
 
 
 @app.command()
@@ -145,12 +145,25 @@ def report(
 @app.command()
 def compare(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="The folder of the run to compare with.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW", help="That of a run on the same data and splits.")],
+    new: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[NEW]", help="That of a run on the same data and splits. Default: the environments within OLD."
+        ),
+    ] = None,
+    only: Annotated[
+        list[str] | None, _option("accuracy|time|memory", "Judge only this, and new failures. Repeatable.")
+    ] = None,
+    tolerance: Annotated[
+        str | None,
+        _option("10%", "The change in time or memory that passes; with --only accuracy, in the loss. Default: 10%."),
+    ] = None,
+    form: Annotated[Literal["text", "markdown", "json"], _option(None, "Default: text.", "--format")] = "text",
 ) -> None:
     """List what changed between two runs in accuracy, time and memory. Exits with 1 on a regression."""
     from . import api
 
-    raise typer.Exit(0 if api.compare(old, new).ok else 1)
+    raise typer.Exit(0 if api.compare(old, new, only=only or (), tolerance=tolerance, format=form).ok else 1)
 
 
 @app.command()

@@ -10,7 +10,7 @@ import cloudpickle
 from .data.encoding import Encoded, Encodings
 from .data.table import Table
 from .errors import UsageError, describe, unknown
-from .fingerprints import Code, Fingerprinter
+from .fingerprints import Code, Fingerprinter, digest_of
 from .parameters import Resolved, keywords_of, on_device, resolve
 from .positions import check_positions
 from .records import Settings
@@ -18,8 +18,9 @@ from .registry import Registry
 from .requests import Request
 from .scoring import loss_of
 from .specs import TASKS, EstimatorSpec, Handles, MetricSpec, Range, SearchSpace, Task
+from .virtual_envs.preparing import Environments, ReadyEnvironment
 from .vocabulary import Parameters
-from .workers.messages import Bundle, FitSettings, Maker
+from .workers.messages import Bundle, Failure, FitSettings, Maker
 from .workers.stopping import EarlyStopping
 
 _PROBE_ROUNDS, _PROBE_PATIENCE = 10, 2
@@ -62,8 +63,18 @@ class Contender:
     code: Code
     setup: Setup
     search_space: SearchSpace  # empty if there is nothing to search
-    setup_with: Callable[[Parameters], Setup]  # for a point of that space
+    configure: Callable[[Parameters, int], Setup]  # for a point of that space, and a number of threads
+    threads: int
     by_position: Collection[str]  # its native settings that name columns by their position
+    python: str | None = None  # the version in its own environment, if it has one
+
+    def setup_with(self, point: Parameters) -> Setup:
+        return self.configure(point, self.threads)
+
+    def on_threads(self, threads: int) -> Contender:
+        if threads == self.threads:
+            return self
+        return replace(self, setup=self.configure({}, threads), threads=threads)
 
     def check_positions(self, name: str, table: Table) -> None:
         """A search may name columns too, in any of the values that it lists."""
@@ -82,31 +93,45 @@ def make_contender(
     registry: Registry,
     fingerprinter: Fingerprinter,
     metric: MetricSpec | None = None,
-) -> Contender | str:
+    environments: Environments | None = None,
+) -> Contender | Failure:
     """Or the reason why it can't take part."""
     spec = registry.estimator(request.name)
-    if spec.unavailable:
-        return spec.unavailable
+    if request.env is not None and environments is None:
+        raise UsageError(
+            f"{request.label} needs a worker on this machine. So env= works only in run, "
+            "and there without --in-process and --scheduler."
+        )
+    if spec.unavailable and request.env is None:
+        return Failure("skipped", spec.unavailable)
     if strays := set(spec.tasks or ()) - set(TASKS):
         raise unknown(f"task of {spec.name}:", min(strays), TASKS)
     if spec.tasks and task not in spec.tasks:
-        return f"it is only for {' and '.join(spec.tasks)} tasks"
+        return Failure("skipped", f"it is only for {' and '.join(spec.tasks)} tasks")
     if settings.device == "cuda" and not spec.cuda:
-        return "it has no GPU mode"
+        return Failure("skipped", "it has no GPU mode")
     role = "regressor" if task == "regression" else "classifier"
     if (factory := getattr(spec, role)) is None:
-        return f"it has no {role}"
+        return Failure("skipped", f"it has no {role}")
     if not callable(factory):
         raise UsageError(f"{spec.name} must be given a class or a function that makes a model, not a model.")
+
+    environment = environments.ready_for(request) if environments and request.env is not None else None
+    if isinstance(environment, Failure):
+        return environment
+    request = request.without_env()
+    if environment and spec.vocabulary and environment.survey.native_names is not None:
+        native_names = dict(environment.survey.native_names).copy
+        spec = replace(spec, vocabulary=replace(spec.vocabulary, native_names=native_names))
 
     origin = registry.estimators.origins[spec.name]
     of_plugin = f", of plugin {origin.name}," if origin else ""
     watched = metric if metric and metric.name != loss_of(task) else None
     is_shift_invariant = _shift_invariance(registry.lineage(spec.name))
 
-    def setup_of(given: Parameters) -> Setup:
+    def setup_of(given: Parameters, threads: int = settings.threads) -> Setup:
         try:
-            parameters = resolve(spec, factory, given, settings.mode, settings.threads, settings.seed)
+            parameters = resolve(spec, factory, given, settings.mode, threads, settings.seed)
             parameters = on_device(parameters, spec, settings.device)
             handles = spec.handles_with(parameters.keywords).for_task(task)
             may_shift = (
@@ -118,15 +143,15 @@ def make_contender(
         except Exception as error:
             raise UsageError(f"The declarations of {spec.name}{of_plugin} raised {describe(error)}.") from error
 
-    def setup_with(point: Parameters) -> Setup:
-        return setup_of({**request.params, **point})
+    def configure(point: Parameters, threads: int) -> Setup:
+        return setup_of({**request.params, **point}, threads)
 
     setup = setup_of(request.params)
     for point in request.grid_points():
-        setup_with(point.params)  # a mistake should not have to wait for its turn
+        setup_of(point.params)  # a mistake should not have to wait for its turn
     space = request.grid or (_open_dimensions(spec, request.params, setup_of) if settings.mode == "tuned" else {})
 
-    plugins = [registry.estimators.origins[ancestor.name] for ancestor in registry.lineage(spec.name)]
+    plugins = registry.plugins_behind(spec.name)
     # A value handed to `harness.run` may come from any of the plugin files.
     origins = registry.plugins if None in plugins else plugins
     if watched:
@@ -138,10 +163,22 @@ def make_contender(
         keywords = sorted(setup.parameters.keywords.items())
         stops_on = setup.parameters.stops_early and (watched.name if watched else loss_of(task))
         inputs = (code, keywords, stops_on, repr(setup.handles), setup.may_shift_target, list(space.items()))
-        fingerprint = fingerprinter.of(inputs, [plugin.module for plugin in plugins if plugin and plugin.module])
+        fingerprint = fingerprinter.of(inputs, registry.modules_behind(spec.name))
     except Exception as error:
         raise UsageError(f"{spec.name} can't be sent to a worker. {describe(error)}") from error
-    return Contender(bundle, fingerprint, setup, space, setup_with, _by_position(registry))
+    contender = Contender(bundle, fingerprint, setup, space, configure, settings.threads, _by_position(registry))
+    return _moved_into(environment, contender) if environment else contender
+
+
+def _moved_into(environment: ReadyEnvironment, contender: Contender) -> Contender:
+    survey = environment.survey
+    digest = digest_of(contender.code.digest, survey.code.digest, survey.packages, survey.python)
+    return replace(
+        contender,
+        bundle=replace(contender.bundle, interpreter=environment.interpreter),
+        code=replace(survey.code, digest=digest),
+        python=survey.python,
+    )
 
 
 def _shift_invariance(lineage: list[EstimatorSpec]) -> Callable[[Parameters], bool] | None:

@@ -4,13 +4,13 @@ import importlib.metadata
 import platform
 from pathlib import Path
 
-import joblib
 import psutil
 from pydantic import BaseModel
 
 from .fingerprints import digest_of
 from .specs import Device
 from .workers import cards
+from .workers.cpu_load import usable_cores
 from .workers.instruments import MEMORY_METHOD
 
 SHARED_LIBRARIES = ("gbdt-harness", "numpy", "pandas", "scikit-learn", "scipy")
@@ -27,10 +27,9 @@ class Environment(BaseModel, frozen=True):
     libraries: dict[str, str]
     gpu: str | None = None  # if the run uses one
 
-
-def usable_cores() -> int:
-    """Physical cores, within this process's affinity and its container's quota."""
-    return int(joblib.cpu_count(only_physical_cores=True))
+    def digest_without_host_name(self) -> str:
+        """Each new container has another host name, though it runs on the same machine."""
+        return digest_of(self.model_dump(exclude={"machine_id"}))
 
 
 def current(device: Device = "cpu") -> Environment:

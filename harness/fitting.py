@@ -22,7 +22,7 @@ from .specs import Fitted, MetricSpec
 from .tuning import Search
 from .vocabulary import Parameters
 from .workers import probes, protocol
-from .workers.client import Attendant, Worker
+from .workers.client import Attendant, Worker, WorkerKind
 from .workers.messages import Failure, Limits, Maker
 from .workers.stopping import EarlyStopping
 
@@ -123,8 +123,8 @@ def _changes_for_refit(estimator: Any, maker: Maker, setup: Setup) -> Parameters
 
 def _tuned(loaded: Loaded, split: Split, contender: Contender, metric: MetricSpec, settings: Settings) -> Setup:
     limits = Limits(settings.timeout_seconds, settings.memory_limit_bytes)
-    with Worker({contender.bundle: ""}, settings.threads, limits, Attendant(), settings.device) as worker:
-        tuned = Search(loaded.table, split, metric, settings, worker).best_of(contender)
+    with Worker({contender.bundle: ""}, WorkerKind(settings.threads, settings.device), limits, Attendant()) as worker:
+        tuned = Search(loaded.table, split, metric, settings, worker.run).best_of(contender)
     if isinstance(tuned, Failure):
         raise RuntimeError(f"No candidate could be fitted. {tuned.message}\n{tuned.details}")
     return contender.setup_with(tuned.point)

@@ -1,4 +1,4 @@
-"""Turning datasets, estimators and settings into the list of trials. Nothing is fitted or written here."""
+"""Turning datasets, estimators and settings into the list of trials. Nothing is fitted here."""
 
 import dataclasses
 import math
@@ -31,8 +31,9 @@ from .registry import Registry
 from .requests import Request
 from .specs import MetricSpec, Mode, Suite
 from .sweeps import Stage, Sweep
+from .virtual_envs.preparing import Environments
 from .wording import listing
-from .workers.messages import Effort
+from .workers.messages import Effort, Failure
 
 MAX_TRIALS = 100_000
 PROFILED_SPLITS = 5  # curves and importances gain little from more
@@ -46,7 +47,7 @@ class Trial:
     split: Split
     index: int  # among the stage's splits
     estimator: str
-    contender: Contender | str  # or the reason for skipping it
+    contender: Contender | Failure  # or the reason why it can't run
     metric: MetricSpec  # the one that ranks and tunes
 
     @property
@@ -82,17 +83,17 @@ class Selection:
     suite: Suite | None  # whose limits apply
     sweeps: Sequence[Sweep] = ()
 
-    def exclusion(self, estimator: str, dataset: str, rows: int) -> str | None:
+    def exclusion(self, estimator: str, dataset: str, rows: int) -> Failure | None:
         if self.suite is None:
             return None
         if rows > (limit := self.suite.max_rows.get(estimator, rows)):
-            return f"the suite leaves it out above {limit:,} rows; name it with -e to run it"
+            return Failure("skipped", f"the suite leaves it out above {limit:,} rows; name it with -e to run it")
         if dataset not in self.suite.only_on.get(estimator, [dataset]):
-            return "the suite runs it on other datasets only; name it with -e to run it"
+            return Failure("skipped", "the suite runs it on other datasets only; name it with -e to run it")
         return None
 
 
-def make_plan(selection: Selection, origin: Origin, registry: Registry) -> Plan:
+def make_plan(selection: Selection, origin: Origin, registry: Registry, environments: Environments | None) -> Plan:
     settings, fingerprinter = origin.settings, Fingerprinter()
     requests = {request.label: request for request in selection.estimators}
     _refuse_too_many(sum(math.prod(_layout(one, settings)) for one in selection.datasets) * len(requests))
@@ -112,6 +113,7 @@ def make_plan(selection: Selection, origin: Origin, registry: Registry) -> Plan:
                 registry,
                 fingerprinter,
                 registry.metrics[metric],
+                environments,
             )
             for task, threads, metric in sorted(set(kinds))
         }
@@ -119,7 +121,7 @@ def make_plan(selection: Selection, origin: Origin, registry: Registry) -> Plan:
     }
     scorers = fingerprinter.of(metrics, [plugin.module for plugin in registry.metrics.origins.values() if plugin])
     shared = digest_of(
-        origin.environment,
+        origin.environment.digest_without_host_name(),
         scorers.digest_in_this_process(),
         protocol_digest(),
         settings.mode,
@@ -144,7 +146,9 @@ def make_plan(selection: Selection, origin: Origin, registry: Registry) -> Plan:
         for index, split in enumerate(stage.splits):
             place = digest_of(common, split.repeat, split.fold, split.digest, index)
             for label, contender in entered.items():
-                key = digest_of(place, label, contender if isinstance(contender, str) else contender.code.digest)
+                key = digest_of(
+                    place, label, contender.message if isinstance(contender, Failure) else contender.code.digest
+                )
                 trials.append(Trial(key, stage, split, index, label, contender, registry.metrics[dataset.metric]))
 
     record = RunRecord(
@@ -205,23 +209,38 @@ def _stages(loaded: Loaded, wanted: Sequence[Sweep], origin: Origin) -> list[Sta
 
 
 def _summarise(
-    request: Request, contenders: list[Contender | str], others: Mapping[str, Request], mode: Mode, registry: Registry
+    request: Request,
+    contenders: list[Contender | Failure],
+    others: Mapping[str, Request],
+    mode: Mode,
+    registry: Registry,
 ) -> EstimatorRecord:
-    spec, own = registry.estimator(request.name), registry.estimators[request.name]
+    spec = registry.estimator(request.name)
     present = [contender for contender in contenders if isinstance(contender, Contender)]
-    partner = dataclasses.replace(request, name=own.counterpart or own.base or "").label
     return EstimatorRecord(
         name=request.label,
         spec=request.label if registry.estimators.origins[request.name] else None,
         description=spec.description,
         is_baseline=bool(spec.is_baseline),
-        paired_with=partner if partner in others and partner != request.label else None,
+        paired_with=_partner(request, others, registry),
         unmatched=spec.vocabulary is None and mode != "defaults",
         untuned=mode == "tuned" and not spec.is_baseline and not any(one.search_space for one in present),
         unhonoured={key: reason for one in present for key, reason in one.setup.parameters.unhonoured.items()},
         libraries={key: version for one in present for key, version in one.code.libraries.items()},
         code=digest_of(sorted({one.code.source_digest for one in present})),
+        python=next((one.python for one in present), None),
     )
+
+
+def _partner(request: Request, others: Mapping[str, Request], registry: Registry) -> str | None:
+    """The same estimator in the harness's own environment or else in the first one named; or its counterpart."""
+    versions = [label for label, other in others.items() if other.without_env() == request.without_env()]
+    reference = min(versions, key=lambda label: others[label].env is not None)
+    if reference != request.label:
+        return reference
+    declared = registry.estimators[request.name]
+    partner = dataclasses.replace(request, name=declared.counterpart or declared.base or "").label
+    return partner if partner in others and partner != request.label else None
 
 
 def _describe(stage: Stage, loaded: Loaded, settings: Settings, registry: Registry) -> DatasetRecord:

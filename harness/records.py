@@ -9,7 +9,7 @@ from .environment import Environment
 from .specs import Device, Mode, Task
 from .workers.messages import Status
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Axis = Literal["rows", "features", "threads"]
 
@@ -103,6 +103,7 @@ class EstimatorRecord(Record):
     unhonoured: dict[str, str]
     libraries: dict[str, str]
     code: str  # a digest of its source files
+    python: str | None = None  # the version in its own environment, if it has one
 
 
 class MetricRecord(Record):
@@ -168,6 +169,7 @@ class TrialRecord(Record):
     invocation: str  # when the command that ran it started
     status: Status
     machine: Environment | None = None  # on a cluster; otherwise it is the run's own
+    threads: int | None = None  # It is fewer than planned if other programs held cores, and None before format 3.
     message: str = ""
     details: str = ""
     notes: list[str] = []

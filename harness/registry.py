@@ -105,6 +105,13 @@ class Registry:
             specs.append(self._declared(base))
         return specs
 
+    def plugins_behind(self, name: str) -> list[Plugin | None]:
+        """Those that registered an estimator and its bases. None stands for a value handed to `harness.run`."""
+        return [self.estimators.origins[ancestor.name] for ancestor in self.lineage(name)]
+
+    def modules_behind(self, name: str) -> list[str]:
+        return [plugin.module for plugin in self.plugins_behind(name) if plugin and plugin.module]
+
     def estimator(self, name: str) -> EstimatorSpec:
         """With everything that it inherits filled in."""
         *variants, spec = self.lineage(name)

@@ -7,6 +7,7 @@ from typing import Any
 from .analysis.contests import Entrant
 from .calls import Call
 from .records import DatasetRecord, Settings
+from .requests import label_without_env, parse_as_search
 
 _FLAGS = {"data": "-d", "estimators": "-e", "plugins": "--plugin"}
 _LINE_LENGTH = 88
@@ -28,6 +29,10 @@ def command_of(suite: str | Path | None, given: Call, settings: Settings) -> str
 
 def refit_code(dataset: DatasetRecord, entrant: Entrant) -> str:
     settings, spec = entrant.origin.settings, entrant.estimator.spec
+    env_comment = []
+    if spec and entrant.estimator.python:
+        env_comment = [f"# Run this in an environment like env={parse_as_search(spec).env!r}."]
+        spec = label_without_env(spec)
     options = {"data": dataset.source or ..., **dataset.options, "mode": settings.mode}
     extras = {
         "budget": settings.budget and (settings.budget.candidates or str(settings.budget)),
@@ -42,6 +47,7 @@ def refit_code(dataset: DatasetRecord, entrant: Entrant) -> str:
             "import harness",
             "",
             *([f"# Put {' and '.join(missing)} in place of the dots."] if missing else []),
+            *env_comment,
             _call("model = harness.fit", [spec or ...], options),
             f"# model.{method}(rows) takes new rows with the same columns.",
         ]

@@ -11,6 +11,7 @@ from typing import Any
 from .errors import UsageError
 
 MAX_GRID = 1000
+ENV = "env"  # This key chooses an estimator's environment, and is not passed to it.
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
 
 
@@ -26,6 +27,20 @@ class Request:
         lists = {key: f"[{','.join(map(_show, values))}]" for key, values in self.grid.items()}
         shown = {key: _show(value) for key, value in self.params.items()} | lists
         return f"{self.name}[{','.join(f'{key}={value}' for key, value in shown.items())}]" if shown else self.name
+
+    @property
+    def env(self) -> object:
+        return self.params.get(ENV)
+
+    def without_env(self) -> Request:
+        params = {key: value for key, value in self.params.items() if key != ENV}
+        return Request(self.name, params, {key: values for key, values in self.grid.items() if key != ENV})
+
+    def in_each_env(self) -> list[Request]:
+        """A search can't choose among environments, so each is an estimator of its own."""
+        grid = self.without_env().grid
+        each = [Request(self.name, self.params | {ENV: env}, grid) for env in self.grid.get(ENV, [])]
+        return each or [self]
 
     def grid_points(self) -> Iterator[Request]:
         for point in itertools.product(*self.grid.values()):
@@ -57,6 +72,14 @@ def parse_as_search(text: str) -> Request:
         raise UsageError(f"{text!r} is a grid of {size:,} points; the limit is {MAX_GRID:,}.")
     firsts = {key: values[0] for key, values in choices.items()}
     return Request(name.strip(), firsts, {key: values for key, values in choices.items() if len(values) > 1})
+
+
+def label_without_env(label: str) -> str:
+    """A merged run may have added text to a label, which then stays as it is."""
+    try:
+        return parse_as_search(label).without_env().label
+    except UsageError:
+        return label
 
 
 def _split(whole: str, text: str) -> list[str]:

@@ -19,9 +19,7 @@ from .records import Budget, Settings
 from .specs import MetricSpec, Range, SearchSpace
 from .vocabulary import Parameters
 from .wording import count
-from .workers.client import Worker
-from .workers.in_process import InProcess
-from .workers.messages import Effort, Failure, Job
+from .workers.messages import Effort, Failure, Job, RunJob
 
 DEFAULT_BUDGET, MAX_CANDIDATES = "30", 100_000
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
@@ -52,14 +50,12 @@ class Tuned:
 class Search:
     """Every estimator is judged on the same inner splits. Early stopping holds out rows of those in its turn."""
 
-    def __init__(
-        self, table: Table, split: Split, metric: MetricSpec, settings: Settings, worker: Worker | InProcess
-    ) -> None:
+    def __init__(self, table: Table, split: Split, metric: MetricSpec, settings: Settings, run_job: RunJob) -> None:
         try:
             self._inner = [Encodings(table, inner) for inner in inner_splits(table, split)]
         except UsageError:
             raise Unsuitable("its training rows are too few to divide again for tuning") from None
-        self._metric, self._settings, self._worker = metric, settings, worker
+        self._metric, self._settings, self._run_job = metric, settings, run_job
         self._seed = int(np.random.SeedSequence([split.seed, split.repeat, split.fold]).generate_state(1)[0])
 
     def best_of(self, contender: Contender) -> Tuned | Failure:
@@ -113,7 +109,7 @@ class Search:
                 warms_up=False,
                 device=self._settings.device,
             )
-            outcome = self._worker.run(job, max(deadline - time.monotonic(), 0))
+            outcome = self._run_job(job, max(deadline - time.monotonic(), 0))
             if isinstance(outcome, Failure):
                 return outcome
             if outcome.findings.has_only_margins and self._metric.needs_probabilities:

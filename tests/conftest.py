@@ -12,10 +12,13 @@ from harness.environment import current as current_environment
 from harness.fingerprints import digest_of
 from harness.records import RunRecord, TrialRecord
 from harness.store import Store
+from harness.workers.cpu_load import ASSUME_IDLE
 from harness_plugins.metrics import harness_metrics
 
 # Numba reads this on import. With 0, the tests of the GPU path run on a real card.
 os.environ.setdefault("NUMBA_ENABLE_CUDASIM", "1")
+# Tests run side by side, and most are not about timing. Those that are take `real_load`.
+os.environ[ASSUME_IDLE] = "1"
 # The processes that tests start treat a deprecation as pytest does.
 os.environ["PYTHONWARNINGS"] = "error::DeprecationWarning,error::PendingDeprecationWarning,error::FutureWarning"
 
@@ -31,6 +34,11 @@ ESTIMATOR |= {"unhonoured": {}, "libraries": {}, "code": ""}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def real_load(monkeypatch):
+    monkeypatch.delenv(ASSUME_IDLE)
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 """The estimators side by side on one dataset: their scores and costs split by split, and which differ."""
 
+import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,8 @@ from ..statistics.means import LEVEL, Interval, Mean, Noise, adjusted
 
 FAILURES = ("failed", "timeout", "out_of_memory")
 COSTS = ("fit_seconds", "predict_seconds", "peak_memory_mib")
+_TIMES_OF_EVERY_SPLIT = ("fit_seconds", "fit_cpu_seconds", "predict_seconds", "pace_seconds")
+_TIMES_OF_THE_FIRST_SPLIT = ("predict_one_seconds", "predict_batch_seconds")
 # Where a seed's luck was not measured, it is taken as the noise of so many test rows, or this share of the loss.
 _ROWS_THAT_LUCK_IS_WORTH, _SHARE_THAT_LUCK_IS_WORTH = 1000, 0.01
 PAGE_MIB = 1 / 256  # a fit that added no memory is taken to have added a page, so that it has a ratio
@@ -24,7 +27,7 @@ PAGE_MIB = 1 / 256  # a fit that added no memory is taken to have added a page, 
 class Entrant:
     estimator: EstimatorRecord
     origin: Origin
-    threads: int
+    threads: int  # with which its times were taken
     machine: str  # a letter, if the folder has times from several machines or thread counts
     trials: Sequence[TrialRecord | None]  # for each split; None if it has not run yet
 
@@ -46,14 +49,24 @@ class Entrant:
         return self.values(lambda trial: trial.scores.get(metric))
 
     def costs(self, name: str) -> Array:
-        return self.values(lambda trial: getattr(trial, name))
+        """A time that can't be compared is NaN."""
+        return self.values(lambda trial: getattr(trial, name) if self._has_usable(trial, name) else None)
+
+    def is_timed(self, trial: TrialRecord) -> bool:
+        """Whether it had its cores to itself, and as many as most trials on this dataset had."""
+        return not trial.contended and trial.threads in (None, self.threads)
+
+    def _has_usable(self, trial: TrialRecord, name: str) -> bool:
+        if name in _TIMES_OF_THE_FIRST_SPLIT:
+            return not trial.contended
+        return name not in _TIMES_OF_EVERY_SPLIT or self.is_timed(trial)
 
     def log_costs(self, name: str) -> Array:
         return np.asarray(np.log(np.maximum(self.costs(name), PAGE_MIB if name == "peak_memory_mib" else 1e-9)))
 
     def median(self, name: str) -> float:
-        own = [value for trial in self.succeeded if (value := getattr(trial, name)) is not None]
-        return float(statistics.median(own)) if own else np.nan
+        known = [value for value in self.costs(name).tolist() if not math.isnan(value)]
+        return float(statistics.median(known)) if known else np.nan
 
 
 @dataclass(frozen=True)
@@ -139,11 +152,11 @@ class Contest:
     def _assumed_luck(self, noise: Noise) -> Noise:
         test_rows = max((trial.n_test or 0 for one in self.entrants for trial in one.succeeded), default=0)
         by_rows = noise.variance * test_rows / _ROWS_THAT_LUCK_IS_WORTH
-        by_share = np.square(_SHARE_THAT_LUCK_IS_WORTH * np.maximum.outer(self._shortfalls, self._shortfalls))
+        by_share = np.square(_SHARE_THAT_LUCK_IS_WORTH * np.maximum.outer(self.shortfalls, self.shortfalls))
         return Noise(np.fmax(by_rows, by_share), np.inf)
 
     @cached_property
-    def _shortfalls(self) -> Array:
+    def shortfalls(self) -> Array:
         """How far each is from a perfect score: its loss, or for a score such as the AUC, what it lacks of 1."""
         metric = self.metrics[self.dataset.metric]
         perfect = metric.highest if metric.higher_is_better else metric.lowest
@@ -155,7 +168,7 @@ class Contest:
             return np.nan
         gap = self.differences.interval(place, other).scaled(-1 if self.higher_is_better else 1)
         with np.errstate(divide="ignore"):
-            return 0.0 if gap.high <= 0 else float(gap.high / self._shortfalls[other])
+            return 0.0 if gap.high <= 0 else float(gap.high / self.shortfalls[other])
 
     @cached_property
     def p_values(self) -> Array:
@@ -178,7 +191,8 @@ class Contest:
     def cheapest(self, cost: str, places: Sequence[int], like: int) -> int | None:
         """Among those that were measured on the same machine as `like`."""
         own = [place for place in places if self.entrants[place].machine == self.entrants[like].machine]
-        return min(own, key=lambda place: self.entrants[place].median(cost), default=None)
+        medians = {place: self.entrants[place].median(cost) for place in own}
+        return min((place for place in own if not math.isnan(medians[place])), key=medians.__getitem__, default=None)
 
     def fastest_beside(self, place: int) -> int | None:
         """What its fit time is measured against. A baseline is not in that race."""
@@ -223,16 +237,26 @@ def contests_of(plan: RunRecord, trials: Mapping[str, TrialRecord]) -> list[Cont
         planned[trial.dataset][trial.estimator].append(trial)
     machines, metrics = machines_of(plan), {metric.name: metric for metric in plan.metrics}
 
-    def entrant(estimator: EstimatorRecord, own: list[PlannedTrial]) -> Entrant:
-        origin = own[0].origin
-        records = [trials.get(trial.key) for trial in own]
-        return Entrant(estimator, plan.origins[origin], own[0].threads, machines[origin], records)
+    def contest(dataset: DatasetRecord) -> Contest:
+        entered = planned[dataset.name]
+        on_machine: dict[str, list[PlannedTrial]] = defaultdict(list)
+        for splits in entered.values():
+            on_machine[machines[splits[0].origin]] += splits
+        threads = {machine: _usual_threads(own, trials) for machine, own in on_machine.items()}
+        entrants = []
+        for estimator in plan.estimators:
+            if own := entered.get(estimator.name):
+                machine = machines[own[0].origin]
+                records = [trials.get(trial.key) for trial in own]
+                entrants.append(Entrant(estimator, plan.origins[own[0].origin], threads[machine], machine, records))
+        return Contest(dataset, metrics, entrants)
 
-    return [
-        Contest(
-            dataset,
-            metrics,
-            [entrant(one, own) for one in plan.estimators if (own := planned[dataset.name].get(one.name))],
-        )
-        for dataset in plan.datasets
-    ]
+    return [contest(dataset) for dataset in plan.datasets]
+
+
+def _usual_threads(planned: Sequence[PlannedTrial], trials: Mapping[str, TrialRecord]) -> int:
+    """The number of threads that has the most usable times."""
+    succeeded = [trial for one in planned if (trial := trials.get(one.key)) and trial.status == "ok"]
+    usable = [trial for trial in succeeded if not trial.contended] or succeeded
+    counts = Counter(trial.threads or planned[0].threads for trial in usable)
+    return counts.most_common(1)[0][0] if counts else planned[0].threads

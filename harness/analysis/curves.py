@@ -34,7 +34,17 @@ class Course:
 def courses_of(contest: Contest) -> list[Course]:
     """Of the ranked entrants that have a curve on every split where any has one."""
     entrants = [contest.entrants[place] for place in contest.ranked]
-    curves = [{at: own.curve for at, own in enumerate(entrant.trials) if own and own.curve} for entrant in entrants]
+    # Curves are compared on the same splits, so a time that one of them can't use is left out for all.
+    untimed = {
+        split
+        for entrant in entrants
+        for split, trial in enumerate(entrant.trials)
+        if trial and trial.curve and not entrant.is_timed(trial)
+    }
+    curves = [
+        {split: trial.curve for split, trial in enumerate(one.trials) if trial and trial.curve and split not in untimed}
+        for one in entrants
+    ]
     most = max(map(len, curves), default=0)
     courses = []
     for entrant, own in zip(entrants, curves, strict=True):

@@ -44,6 +44,7 @@ def results_frame(plan: RunRecord, trials: Mapping[str, TrialRecord]) -> pd.Data
             **vars(planned),
             **vars(trial),
             **trial.scores,
+            "threads": trial.threads or planned.threads,
             **{name: to_json(getattr(trial, name)).decode() for name in _SETTINGS},
             "mode": plan.origins[planned.origin].settings.mode,
             "machine": (trial.machine or plan.origins[planned.origin].environment).machine_id,

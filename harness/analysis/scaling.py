@@ -1,5 +1,6 @@
 """The datasets of a run that are one dataset at several sizes."""
 
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,11 +22,20 @@ class Scaling:
     def series(self) -> dict[str, list[tuple[int, Contest, int]]]:
         """For each estimator, the points that it completed, with its place in each."""
         series = defaultdict(list)
-        for value, contest in self.points:
+        for value, contest in self._points_on_like_threads():
             for place in np.flatnonzero(contest.is_complete).tolist():
                 if not (entrant := contest.entrants[place]).estimator.is_baseline:
                     series[entrant.name].append((value, contest, place))
         return series
+
+    def _points_on_like_threads(self) -> list[tuple[int, Contest]]:
+        """Other programs may have left fewer threads for some points, whose times would bend the line."""
+        threads = [contest.entrants[0].threads for _, contest in self.points]
+        is_one_machine = not any(entrant.machine for _, contest in self.points for entrant in contest.entrants)
+        if self.axis == "threads" or not is_one_machine:
+            return self.points
+        usual = statistics.mode(reversed(threads))
+        return [point for point, count in zip(self.points, threads, strict=True) if count == usual]
 
 
 def scalings_of(contests: Sequence[Contest]) -> list[Scaling]:

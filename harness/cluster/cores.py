@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..workers import processes
+from ..workers.cpu_load import PROCESSORS, physical_cores
 
-_PROCESSORS = Path("/sys/devices/system/cpu")
 _RETRY_SECONDS = 0.05
 
 
@@ -34,11 +34,7 @@ def reserved(count: int, usable: int, on_wait: Callable[[], None]) -> Iterator[N
 
 def _physical_cores() -> dict[Path, list[int]]:
     """The logical processors of each, under a file that stands for it."""
-    cores: dict[Path, list[int]] = {}
-    for processor in processes.own_cores():
-        siblings = (_PROCESSORS / f"cpu{processor}/topology/thread_siblings_list").read_text()
-        cores.setdefault(_PROCESSORS / f"cpu{int(siblings.replace('-', ',').split(',')[0])}", []).append(processor)
-    return cores
+    return {PROCESSORS / f"cpu{first}": processors for first, processors in physical_cores().items()}
 
 
 def _lock(cores: list[Path], count: int, locks: contextlib.ExitStack) -> list[Path]:

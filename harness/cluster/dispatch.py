@@ -5,7 +5,7 @@ import dataclasses
 import time
 import uuid
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import cloudpickle
@@ -17,8 +17,9 @@ from ..environment import Environment
 from ..errors import UsageError, describe
 from ..fingerprints import digest_of
 from ..plan import Plan, Trial
-from ..records import Settings
-from ..runner import Attempts, Observer, Site
+from ..records import Settings, TrialRecord
+from ..runner import Attempts, Site
+from ..scheduling import Observer
 from ..wording import count, listing
 from . import remote
 from .remote import LacksStage, Order, Survey
@@ -61,7 +62,12 @@ class Cluster(Site):
         with self._connection():
             self._check(list(self._surveys))
 
-    def attempts(self, brief: Brief, trials: list[Trial], observer: Observer) -> Attempts:
+    def may_use_fewer_threads(self, plan: Plan) -> bool:
+        return False
+
+    def attempts(self, plan: Plan, saved: Mapping[str, TrialRecord], observer: Observer) -> Attempts:
+        trials = [trial for trial in plan.trials if trial.key not in saved or saved[trial.key].contended]
+        brief = Brief.of(plan, trials)
         waiting, running, pickled_brief = deque(trials), dict[Any, Trial](), _pickled(brief)
         left = Counter(trial.table.name for trial in trials)
         try:

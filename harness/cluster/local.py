@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import plugin_files
 from ..errors import UsageError
-from ..workers.launching import python_environment
+from ..workers.launching import Interpreter
 from .connections import quiet_log, require_dask
 
 _LOOPBACK = "127.0.0.1"
@@ -48,7 +48,7 @@ def local_cluster(workers: int, threads: int = 1, *, restarts: bool = False) -> 
                 "--nanny" if restarts else "--no-nanny",
             ),
         ]
-        variables = python_environment(threads)
+        variables = Interpreter().variables(threads)
         del variables["LOKY_MAX_CPU_COUNT"]  # a worker must see all the cores of its machine
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         for _ in range(workers):  # in sessions of their own, since Ctrl-C is this process's to handle

@@ -69,7 +69,7 @@ def attempt(order: Order) -> Outcome | LacksStage:
         return LacksStage(worker.address)
     with cores.reserved(stage.threads, _machine().cores, _give_up_if_unwanted), _bench_for(order) as bench:
         trial: Trial = pickle.loads(order.pickled_trial)
-        outcome = bench.attempt(dataclasses.replace(trial, stage=stage, split=stage.splits[trial.index]))
+        outcome = bench.attempt(dataclasses.replace(trial, stage=stage, split=stage.splits[trial.index]), stage.threads)
     return Outcome(outcome.fields | {"machine": _machine()}, outcome.answers)
 
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..contenders import make_contender
+from ..contenders import Contender, make_contender
 from ..errors import UsageError
 from ..fingerprints import Fingerprinter
 from ..records import Settings
 from ..registry import Registry
 from ..requests import Request
 from ..specs import TASKS
-from ..workers.client import Attendant, Worker
-from ..workers.messages import Limits
+from ..workers.client import Attendant, Worker, WorkerKind
+from ..workers.messages import Failure, Limits
 from .checks import checks_of
 from .subjects import Fault, NotApplicable, Subject
 
@@ -55,11 +55,12 @@ def run_checks(requests: Sequence[Request], settings: Settings, registry: Regist
     for request in requests:
         brief = _with_few_rounds(request, registry)
         made = {task: make_contender(brief, task, settings, registry, fingerprinter) for task in TASKS}
-        subjects[request.label] = request.name, {task: one for task, one in made.items() if not isinstance(one, str)}
-        if not subjects[request.label][1]:
-            raise UsageError(f"{request.name} can't be checked: {made['binary']}.")
+        subjects[request.label] = request.name, {task: one for task, one in made.items() if isinstance(one, Contender)}
+        if not subjects[request.label][1] and isinstance(refusal := made["binary"], Failure):
+            raise UsageError(f"{request.name} can't be checked: {refusal.message}.")
     bundles = {one.bundle: label for label, (_, own) in subjects.items() for one in own.values()}
-    with Worker(bundles, 1, Limits(settings.timeout_seconds, settings.memory_limit_bytes), Attendant()) as worker:
+    limits = Limits(settings.timeout_seconds, settings.memory_limit_bytes)
+    with Worker(bundles, WorkerKind(threads=1), limits, Attendant()) as worker:
         for label, (name, contenders) in subjects.items():
             yield from _outcomes(label, Subject(registry.estimator(name), contenders, worker))
 

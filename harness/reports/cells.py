@@ -1,6 +1,7 @@
 """Measurements as the cells of a table."""
 
 import math
+import statistics
 from collections.abc import Callable
 
 from ..analysis.contests import Entrant
@@ -47,8 +48,13 @@ def show_cost(cost: str) -> Callable[[float], str]:
 
 def cost(entrant: Entrant, which: str, value: float | None = None) -> Cell:
     """By default its median. It bears the letter of its machine, where there are several."""
-    if math.isnan(value := entrant.median(which) if value is None else value):
+    marks = f" [{entrant.machine}]" if entrant.machine else ""
+    if value is None:
+        value = entrant.median(which)
+    if not math.isnan(value):
+        return Cell(show_cost(which)(value) + marks, value, machine=entrant.machine)
+    # A contended time is shown only where there is no other, and it has no value to be sorted or exported.
+    contended = [seconds for trial in entrant.succeeded if (seconds := getattr(trial, which)) is not None]
+    if not contended:
         return EMPTY
-    is_contended = which == "fit_seconds" and any(trial.contended for trial in entrant.succeeded)
-    marks = "*" * is_contended + f" [{entrant.machine}]" * bool(entrant.machine)
-    return Cell(show_cost(which)(value) + marks, value, machine=entrant.machine)
+    return Cell(f"{show_cost(which)(statistics.median(contended))}*{marks}", is_contended=True)

@@ -1,49 +1,123 @@
-"""What `compare` prints."""
+"""What `compare` prints: text, Markdown or JSON."""
 
+import json
 import math
+from functools import partial
+from typing import Literal, get_args
 
 from ..analysis.changes import Change, Changes
-from ..analysis.cost_changes import THRESHOLD
+from ..errors import unknown
 from ..wording import count
 from . import cells, text
 from .document import Cell, Grid
+from .exports import as_markdown, escaped_for_markdown
 from .screen import Screen
 from .terminal import print_grid
 
+Format = Literal["text", "markdown", "json"]
+
 _COSTS = {"fit_seconds": "fit time", "predict_seconds": "predict time", "peak_memory_mib": "memory"}
 _COLUMNS = ["Estimator", "Dataset", "What", "Old", "New", "Change", "p"]
+_SAME = "The versions, the code and the settings are the same."
 
 
-def print_changes(screen: Screen, changes: Changes) -> None:
-    screen.say(f"Comparing {count(changes.compared, 'result')} of {changes.new.folder} with {changes.old.folder}.")
-    for note in changes.notes:
-        screen.say(note, "yellow")
-    worse, better = ([_row(one) for one in changes.significant if one.is_worse == side] for side in (True, False))
-    for title, rows in (("Regressions", worse), ("Improvements", better)):
-        if rows:
-            print_grid(screen, title, Grid(title, _COLUMNS, rows), ["Change"])
+def print_changes(screen: Screen, changes: Changes, form: str) -> None:
+    if form == "text":
+        _print_text(screen, changes)
+    elif form == "markdown":
+        screen.console.out(_as_markdown(changes))
+    elif form == "json":
+        screen.console.out(_as_json(changes))
+    else:
+        raise unknown("value of --format:", form, get_args(Format))
+
+
+def _print_text(screen: Screen, changes: Changes) -> None:
+    screen.say(_subject(changes))
+    for grid in _grids(changes):
+        print_grid(screen, grid.title, grid, ["Change"])
     screen.say()
-    screen.say("What differs:" if changes.versions else "The versions, the code and the settings are the same.", "bold")
+    screen.say("What differs:" if changes.versions else _SAME, "bold")
     for line in changes.versions:
         screen.say(f"  {line}")
-    if (sensitivity := changes.sensitivity) is not None:
-        pace = f"The machine took {text.times(changes.pace)} as long for a fixed piece of work, which is allowed for."
-        screen.say(f"{pace} A change in fit time under about {sensitivity - 1:.0%} would not show.", "dim")
-        if sensitivity > THRESHOLD + 0.1:
-            screen.say("For a sharper comparison, run both with more --repeats.", "dim")
-    screen.say(count(len(worse), "regression") + "." if worse else "No regression.", "red" if worse else "green")
+    if changes.not_judged:
+        screen.say("Not judged:", "bold")
+    for line in changes.not_judged:
+        screen.say(f"  {line}", "yellow")
+    if sensitivity := _sensitivity(changes):
+        screen.say(sensitivity, "dim")
+    screen.say(_conclusion(changes), "green" if changes.ok else "red")
+
+
+def _as_markdown(changes: Changes) -> str:
+    parts = [f"**{_conclusion(changes)}** {escaped_for_markdown(_subject(changes))}"]
+    for grid in _grids(changes):
+        parts += [f"### {grid.title}", as_markdown(grid).strip()]
+    for title, lines in (("Not judged", changes.not_judged), ("What differs", changes.versions)):
+        if lines:
+            parts += [f"### {title}", "\n".join(f"- {escaped_for_markdown(line)}" for line in lines)]
+    if sensitivity := _sensitivity(changes):
+        parts.append(sensitivity)
+    return "\n\n".join(parts)
+
+
+def _as_json(changes: Changes) -> str:
+    content = {
+        "ok": changes.ok,
+        "old": str(changes.old.folder),
+        "new": str(changes.new.folder),
+        "judged": changes.tolerances.aspects,
+        "changes": json.loads(changes.table.to_json(orient="records", double_precision=15)),
+        "not_judged": changes.not_judged,
+        "differences": changes.versions,
+        "least_detectable_ratio": changes.sensitivity,
+    }
+    return json.dumps(content, indent=2)
+
+
+def _subject(changes: Changes) -> str:
+    aspects = text.joined(changes.tolerances.aspects)
+    if changes.is_one_run:
+        return f"Comparing the {aspects} of {count(changes.compared, 'pair')} of environments in {changes.new.folder}."
+    results = count(changes.compared, "result")
+    return f"Comparing the {aspects} of {results} of {changes.new.folder} with {changes.old.folder}."
+
+
+def _conclusion(changes: Changes) -> str:
+    if regressions := sum(change.is_worse for change in changes.significant):
+        return f"{count(regressions, 'regression')}."
+    return "No regression in what could be judged." if changes.not_judged else "No regression."
+
+
+def _sensitivity(changes: Changes) -> str | None:
+    if changes.sensitivity is None:
+        return None
+    sentence = f"A change in fit time under about {changes.sensitivity - 1:.0%} would not show."
+    if changes.sensitivity > 1 + changes.tolerances.cost:
+        sentence += " More --repeats would show smaller ones."
+    return sentence
+
+
+def _grids(changes: Changes) -> list[Grid]:
+    worse = [_row(change) for change in changes.significant if change.is_worse]
+    better = [_row(change) for change in changes.significant if not change.is_worse]
+    return [Grid(title, _COLUMNS, rows) for title, rows in (("Regressions", worse), ("Improvements", better)) if rows]
 
 
 def _row(change: Change) -> list[Cell]:
     if change.what in _COSTS:
-        show, size = cells.show_cost(change.what), cells.ranged(change.size, text.times)
+        show = cells.show_cost(change.what)
+        size = cells.ranged(change.size, text.times)
     elif math.isnan(change.p_value):
-        show, size = text.whole, cells.number(change.size.value, "{:+.0f}".format)
+        show = text.whole
+        size = cells.number(change.size.value, "{:+.0f}".format)
     else:
-        show, size = (lambda value: text.score(value, change.old)), cells.score(change.size, change.old)
-    about = (change.estimator, change.dataset, _COSTS.get(change.what, change.what))
+        show = partial(text.score, like=change.old)
+        size = cells.score(change.size, change.old)
     return [
-        *map(Cell, about),
+        Cell(change.estimator),
+        Cell(change.dataset),
+        Cell(_COSTS.get(change.what, change.what)),
         cells.number(change.old, show),
         cells.number(change.new, show),
         size,

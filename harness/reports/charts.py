@@ -46,7 +46,7 @@ def overall_pareto(standings: Standings) -> list[Figure]:
 def _with_front(title: str, x: Axis, y_title: str, points: dict[str, tuple[float, float]], higher: bool) -> Figure:
     """The front joins those that nothing cheaper matches. The far worse would flatten the rest, and are only named."""
     sign, front = -1 if higher else 1, list[str]()
-    losses = {name: sign * score for name, (_, score) in points.items() if np.isfinite(score)}
+    losses = {name: sign * score for name, (cost, score) in points.items() if np.isfinite([cost, score]).all()}
     for name in sorted(losses, key=lambda name: (points[name][0], losses[name])):
         if not front or losses[name] < losses[front[-1]]:
             front.append(name)

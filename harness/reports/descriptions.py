@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from ..analysis.contests import Contest, machines_of
 from ..analysis.results import Results
 from ..modes import QUESTIONS
-from ..records import DatasetRecord, RunRecord, Settings
+from ..records import DatasetRecord, Origin, RunRecord, Settings
 from ..wording import count, listing
 
 _CLASSES_NAMED = 6
 READING_SCORES = "Scores: mean ± its 95% interval. Times and memory: medians. ≈ can't be told apart from the best."
 _FLAGS = {
-    "contended": "* Other programs took CPU time during these fits. Time them again with --fresh on a quiet machine.",
     "mixed_invocations": "† This ratio mixes invocations, or kinds of processor. --fresh times fits side by side.",
     "unmatched": "An unmatched estimator declares no vocabulary, so it ran with its own settings.",
 }
@@ -37,19 +36,26 @@ class Setback:
         return f"{self.estimator} on {self.dataset}, {self.trials} × {self.status}: {self.message}"
 
 
-def headline(plan: RunRecord) -> str:
-    questions = dict.fromkeys(_question(origin.settings) for origin in plan.origins)
-    if len(questions) == 1:
-        return next(iter(questions))
-    return " ".join(f"{origin.name}: {_question(origin.settings)}." for origin in plan.origins)
+def headline(results: Results) -> str:
+    plan = results.plan
+    questions = [_question(origin.settings, _threads_used(results, origin)) for origin in plan.origins]
+    if len(set(questions)) == 1:
+        return questions[0]
+    return " ".join(f"{origin.name}: {question}." for origin, question in zip(plan.origins, questions, strict=True))
 
 
-def _question(settings: Settings) -> str:
+def _threads_used(results: Results, origin: Origin) -> str:
+    entrants = [entrant for contest in results.own_contests for entrant in contest.entrants]
+    *fewer, most = sorted({one.threads for one in entrants if one.origin is origin} or {origin.settings.threads})
+    return " or ".join([*map(str, fewer), count(most, "thread")])
+
+
+def _question(settings: Settings, threads: str) -> str:
     budget = settings.budget
     search = (
         "" if not budget else f"{budget.seconds:g} s" if budget.seconds else count(budget.candidates or 0, "candidate")
     )
-    details = [f"{settings.mode} mode", search and f"{search} for each search", count(settings.threads, "thread")]
+    details = [f"{settings.mode} mode", search and f"{search} for each search", threads]
     return f"{QUESTIONS[settings.mode]} ({', '.join(filter(None, details))})"
 
 
@@ -93,7 +99,24 @@ def footnotes(results: Results) -> list[str]:
     ]
     cards = dict.fromkeys(origin.environment.gpu for origin in plan.origins if origin.environment.gpu)
     on_cards = [f"Fitted on a GPU ({card}). Memory is the host's, unless it says GPU." for card in cards]
-    return [*_machines(plan), *_cluster(results), *on_cards, *notes]
+    return [*_machines(plan), *_cluster(results), *on_cards, *_contention(results), *notes]
+
+
+def _contention(results: Results) -> Iterator[str]:
+    datasets: dict[int, list[str]] = {}
+    for contest in results.own_contests:
+        for threads in {one.threads for one in contest.entrants if one.threads < one.origin.settings.threads}:
+            datasets.setdefault(threads, []).append(contest.dataset.name)
+    for threads, names in datasets.items():
+        used = count(threads, "thread")
+        yield f"Other programs held cores, so every estimator was timed with {used} on {listing(names)}."
+    entrants = [entrant for contest in results.contests for entrant in contest.entrants]
+    if contended := sum(trial.contended for entrant in entrants for trial in entrant.succeeded):
+        yield (
+            f"Other programs took CPU time from {count(contended, 'trial')}. The scores count, but those times "
+            "are in no ratio, chart or verdict, and are shown with a * only for lack of others. "
+            "Repeat the command to time them again."
+        )
 
 
 def _cluster(results: Results) -> Iterator[str]:

@@ -36,6 +36,11 @@ class Cell:
     estimator: str | None = None  # whose mark goes before it
     shade: float = 0.0  # from 0 to 1
     machine: str = ""  # its letter, which the text has too
+    is_contended: bool = False
+
+    @property
+    def suits_numeric_column(self) -> bool:
+        return self.text == "–" or self.is_contended or not math.isnan(self.value)
 
     @property
     def in_one_line(self) -> str:
@@ -63,7 +68,7 @@ class Grid:
     @property
     def holds_numbers(self) -> list[bool]:
         """For each column."""
-        return [all(cell.text == "–" or not math.isnan(cell.value) for cell in cells) for cells in self.cells_by_column]
+        return [all(cell.suits_numeric_column for cell in cells) for cells in self.cells_by_column]
 
     @property
     def cells_by_column(self) -> list[list[Cell]]:

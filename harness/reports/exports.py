@@ -79,15 +79,16 @@ def as_frame(grid: Grid) -> pd.DataFrame:
     return pd.concat([column.convert_dtypes() for column in columns], axis=1)
 
 
-def as_markdown(grid: Grid) -> str:
-    def escaped(words: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$!#:@]", r"\\\g<0>", printable(words))
+def escaped_for_markdown(words: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$!#:@]", r"\\\g<0>", printable(words))
 
+
+def as_markdown(grid: Grid) -> str:
+    header = [escaped_for_markdown(title) for title in grid.columns]
     rule = ["--:" if is_numeric else ":--" for is_numeric in grid.holds_numbers]
-    header, *rows = ([escaped(cell.in_one_line) for cell in row] for row in (map(Cell, grid.columns), *grid.rows))
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows)) + f"\n{escaped(grid.note)}\n" * bool(
-        grid.note
-    )
+    rows = [[escaped_for_markdown(cell.in_one_line) for cell in row] for row in grid.rows]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    return f"{table}\n{escaped_for_markdown(grid.note)}\n" if grid.note else table
 
 
 def as_latex(grid: Grid) -> str:

@@ -12,6 +12,7 @@ from ..statistics.means import Interval
 from . import cells, text
 from .descriptions import READING_SCORES
 from .document import Cell, Grid
+from .versions import version_of
 
 COSTS = {"fit_seconds": "Fit", "predict_seconds": "Predict", "peak_memory_mib": "Memory"}
 
@@ -30,7 +31,8 @@ def of_dataset(contest: Contest) -> Grid:
         mark += f" [{entrant.machine}]" * bool(entrant.machine)
         fit, predict, *memory = (cells.cost(entrant, cost) for cost in COSTS | memories)
         p_value = cells.number(contest.p_values[verdict.best, place], text.p_value) if verdict else cells.EMPTY
-        name = cells.name(entrant.name, _remark(entrant, int(np.sum(~np.isnan(contest.losses[place])))))
+        remarks = [version_of(entrant, contest), _remark(entrant, int(np.sum(~np.isnan(contest.losses[place]))))]
+        name = cells.name(entrant.name, ", ".join(filter(None, remarks)))
         rank = _rank(contest.ranks[place], place, verdict)
         rows.append([rank, name, first, p_value, *others, fit, cells.ranged(ratio, text.times, mark), predict, *memory])
     columns = ["#", "Estimator", metric, "p vs best", *list(likes)[1:], "Fit", "vs fastest", "Predict"]

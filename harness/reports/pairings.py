@@ -11,6 +11,7 @@ from ..analysis.standings import Standings
 from ..statistics.means import Interval
 from . import cells, text
 from .document import Axis, Block, Cell, Figure, Grid, Section, Series, side_by_side
+from .versions import version_of
 
 _TITLES = {"fit_seconds": "Fit speed", "predict_seconds": "Predict speed", "peak_memory_mib": "Memory saving"}
 _NOTE = "A variant is paired with its base. A ratio above 1× favours the first of a pair; its interval is at 95%."
@@ -78,12 +79,17 @@ def _rows(contest: Contest) -> Iterator[list[Cell]]:
         like, mark = contest.losses[other, 0], "†" * contest.were_timed_apart(own, other)
         yield [
             Cell(contest.dataset.name),
-            *(cells.name(contest.entrants[place].name) for place in (own, other)),
+            *(_name(contest, place) for place in (own, other)),
             Cell(_outcome(contest, own, other)),
             cells.score(contest.differences.interval(own, other), like),
             cells.number(contest.p_values[own, other], text.p_value),
             *(cells.ranged(ratio, text.times, mark) for ratio in _ratios(contest, own, other)),
         ]
+
+
+def _name(contest: Contest, place: int) -> Cell:
+    entrant = contest.entrants[place]
+    return cells.name(entrant.name, version_of(entrant, contest))
 
 
 def _figure(title: str, ratios: _Ratios, at: int) -> Figure:

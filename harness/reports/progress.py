@@ -10,9 +10,11 @@ import rich.progress
 from rich.table import Column
 
 from ..analysis.contests import FAILURES
+from ..contenders import Contender
 from ..data.table import Table
 from ..plan import Trial
 from ..records import TrialRecord
+from ..wording import count
 from .screen import Screen
 from .text import printable
 
@@ -22,8 +24,12 @@ _LOG_SECONDS = 5
 class Progress:
     def __init__(self, screen: Screen, trials: list[Trial], may_draw: bool) -> None:
         self._screen, self._total, self._done = screen, len(trials), 0
-        self._left = Counter((trial.table, trial.estimator) for trial in trials if not isinstance(trial.contender, str))
+        self._left = Counter(
+            (trial.table, trial.estimator) for trial in trials if isinstance(trial.contender, Contender)
+        )
+        self._waiting = {trial.key for trial in trials}
         self._took: dict[tuple[Table, str], float] = {}
+        self._failures: set[str] = set()
         self._running: dict[str, float] = {}
         self._logged, self._most_at_once = time.monotonic(), 1
         self._live = may_draw and (screen.console.is_terminal or screen.console.is_jupyter)
@@ -55,7 +61,20 @@ class Progress:
     def loading_slowly(self, estimator: str) -> None:
         self._screen.say(f"Loading and compiling {estimator}. Compiling is needed only the first time.")
 
+    def threads_changed(self, threads: int, most: int) -> None:
+        self._running.clear()  # The trial in progress was given up.
+        if threads < most:
+            now = f"every estimator now gets {count(threads, 'thread')}, not {most}"
+            self._screen.say(f"Other programs are using this machine, so {now}.", "yellow")
+        else:
+            self._screen.say(f"The machine is idle again, so every estimator now gets {count(threads, 'thread')}.")
+
     def started(self, trial: Trial) -> None:
+        if trial.key not in self._waiting:  # It is being timed again.
+            self._waiting.add(trial.key)
+            self._left[trial.table, trial.estimator] += 1
+            self._total += 1
+            self._bar.update(self._task, total=self._total)
         self._running[trial.key] = time.monotonic()
         self._most_at_once = max(self._most_at_once, len(self._running))
         self._bar.update(self._task, description=printable(f"{trial.estimator} on {trial.table.name}"))
@@ -63,14 +82,17 @@ class Progress:
     def ended(self, trial: Trial, record: TrialRecord) -> None:
         now, pair = time.monotonic(), (trial.table, trial.estimator)
         started = self._running.pop(trial.key)
+        self._waiting.remove(trial.key)
         self._done += 1
         self._left[pair] = max(self._left[pair] - 1, 0)
         if record.status != "skipped":
             self._took[pair] = now - started
         left = f"about {timedelta(seconds=round(self._seconds_left() / self._most_at_once))} left"
         self._bar.update(self._task, completed=self._done, left=left)
-        if record.status in FAILURES:
-            self._screen.say(f"{trial.estimator} on {trial.table.name}: {record.message}", "red")
+        failure = f"{trial.estimator} on {trial.table.name}: {record.message}"
+        if record.status in FAILURES and failure not in self._failures:
+            self._failures.add(failure)
+            self._screen.say(failure, "red")
         if not self._live and now - self._logged > _LOG_SECONDS:
             self._logged = now
             self._screen.say(f"{self._done}/{self._total} trials, {left}")
@@ -83,8 +105,8 @@ class Progress:
         pace = {estimator: statistics.median(own) for estimator, own in paces.items()}
         usual = statistics.fmean(pace.values() or [0])
         return sum(
-            count * self._took.get((table, estimator), pace.get(estimator, usual) * _effort(table))
-            for (table, estimator), count in self._left.items()
+            trials * self._took.get((table, estimator), pace.get(estimator, usual) * _effort(table))
+            for (table, estimator), trials in self._left.items()
         )
 
 

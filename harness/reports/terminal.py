@@ -62,7 +62,7 @@ def conclude(screen: Screen, results: Results) -> None:
         screen.say(str(setback), "yellow" if setback.status == "skipped" else "red")
 
     screen.say()
-    screen.say(descriptions.headline(results.plan), "bold")
+    screen.say(descriptions.headline(results), "bold")
     for block in verdicts.of_run(results):
         if isinstance(block, Code):
             for line in block.text.split("\n"):

@@ -12,7 +12,7 @@ from ..analysis.standings import Standings
 from ..analysis.verdicts import MARGIN, Verdict, estimators_of, verdict_of
 from ..reproduction import refit_code
 from ..wording import count
-from . import cells, text
+from . import cells, text, versions
 from .document import Code, Text
 
 _MOST_DATASETS_SPELLED_OUT = 6
@@ -26,6 +26,7 @@ def of_run(results: Results) -> list[Text | Code]:
     blocks: list[Text | Code] = list(_overall(standings)) if standings else []
     if len(contests) <= _MOST_DATASETS_SPELLED_OUT or not standings:
         blocks += [Text(_in_brief(contest)) for contest in contests]
+        blocks += [Text(sentence) for contest in contests for sentence in versions.sentences(contest)]
     blocks += [Text(caveat, "notice") for caveat in _about_trials(contests)]
     if warned := [contest.dataset.name for contest in contests if contest.dataset.warnings]:
         blocks.append(Text(f"See the warnings about {text.joined(warned)} before you trust this.", "notice"))
@@ -50,6 +51,7 @@ def of_dataset(contest: Contest) -> list[Text | Code]:
     return [
         Text(" ".join(sentences), "lead"),
         Text(_recommendation(contest, verdict), "lead"),
+        *(Text(sentence) for sentence in versions.sentences(contest)),
         *(Text(caveat, "notice") for caveat in _caveats(contest, verdict)),
         *warnings,
         *_refit(contest, verdict.recommended),
@@ -112,6 +114,8 @@ def _recommendation(field: Contest | Standings, verdict: Verdict) -> str:
     if place == verdict.best:
         if sum(not estimators[one].is_baseline for one in field.ranked) < 2 or estimators[place].is_baseline:
             return f"Use {name}."
+        if not any(field.ratio("fit_seconds", place, other) for other in field.ranked if other != place):
+            return f"Use {name}. Its fit time can't be compared with the others', so speed had no say."
         return f"Use {name}. No faster estimator is shown to lose less than {MARGIN:.0%} against it{where}."
     ratio = field.ratio("fit_seconds", verdict.best, place)
     assert ratio is not None

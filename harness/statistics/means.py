@@ -123,3 +123,11 @@ def adjusted(p_values: Array) -> Array:
     if is_test.any():
         result[is_test] = stats.false_discovery_control(result[is_test])
     return result
+
+
+def holm_adjusted(p_values: Array) -> Array:
+    """For the number of tests, by Holm's method, which bounds the chance of even one false finding."""
+    order = np.argsort(p_values)
+    result = np.empty(len(p_values))
+    result[order] = np.maximum.accumulate(p_values[order] * np.arange(len(p_values), 0, -1))
+    return np.asarray(np.minimum(result, 1))

@@ -14,8 +14,9 @@ from typing import NoReturn
 import psutil
 
 from . import processes, trial
+from .cpu_load import LoadMeter
 from .instruments import peak_resident_bytes
-from .messages import Bundle, Failure, Job, Limits, Mailbox, Maker, Success
+from .messages import Bundle, Contended, Failure, Finished, Job, Limits, Mailbox, Maker, Success
 
 _POLL_SECONDS = 0.02
 _SCAN_SECONDS = 0.5  # finding a trial's own children takes milliseconds, so it is done less often
@@ -44,11 +45,12 @@ class Child:
         os.close(phase_writer)
         self._reaped = False
 
-    def run(self, limits: Limits) -> Failure | None:
-        """None means that the outcome is in its mailbox. Raises EOFError if the main process goes away."""
+    def run(self, limits: Limits) -> Finished | Contended | Failure:
+        """Raises EOFError if the main process goes away."""
         process = psutil.Process(self._pid)
         processes.confine(self._pid, limits.cores)
         allowed = process.memory_info().rss + limits.memory_bytes
+        load = LoadMeter(limits.cores)
         with contextlib.suppress(BrokenPipeError):
             os.write(self._start, allowed.to_bytes(8) + limits.memory_bytes.to_bytes(8))
         phase, others = trial.LOADING, 0
@@ -59,7 +61,7 @@ class Child:
                 raise EOFError
             news = os.read(self._phases, 64) if ready else b""
             if _FINISHED in news:
-                return None
+                return Finished(_is_contended(load, process, limits.threads))
             now = time.monotonic()
             if news:
                 if news[-1] != trial.PREDICTING or phase != trial.FITTING:  # only these two share an allowance
@@ -68,10 +70,13 @@ class Child:
             doing = f"while {trial.PHASES[phase]}"
             if not news and (code := self._exit_code()) is not None:
                 return Failure("failed", f"The worker {processes.describe_exit(code)} {doing}")
+            if now > next_scan:
+                next_scan = now + _SCAN_SECONDS
+                others = self._memory_of_others()
+                if limits.stops_if_contended and _is_contended(load, process, limits.threads):
+                    return Contended()
             if now > deadline:
                 return Failure("timeout", f"Stopped after {limits.seconds:g} s {doing}")
-            if now > next_scan:
-                others, next_scan = self._memory_of_others(), now + _SCAN_SECONDS
             with contextlib.suppress(psutil.Error):
                 if process.memory_info().rss + others > allowed:
                     return over_the_limit(limits.memory_bytes, doing)
@@ -97,6 +102,24 @@ class Child:
                 # Only their private pages: a forked helper shares most of its memory with the trial.
                 total += process.memory_full_info().uss if process.pid != self._pid else 0
         return total
+
+
+def _is_contended(load: LoadMeter, child: psutil.Process, threads: int) -> bool:
+    """Over the whole job, since a fit alone may be too brief for the system's clock."""
+    if not load.read(_cpu_seconds_of([child])).contended_with(threads):
+        return False
+    # The load may come from processes that the trial started. The search for them is slow, so it comes last.
+    return load.read(_cpu_seconds_of(processes.children())).contended_with(threads)
+
+
+def _cpu_seconds_of(running: list[psutil.Process]) -> float:
+    """With that of their children that have ended."""
+    total = 0.0
+    for process in running:
+        with contextlib.suppress(psutil.Error):
+            times = process.cpu_times()
+            total += times.user + times.system + times.children_user + times.children_system
+    return total
 
 
 def over_the_limit(limit_bytes: int, doing: str) -> Failure:

@@ -5,7 +5,6 @@ import dataclasses
 import math
 import os
 import subprocess
-import sys
 from collections.abc import Callable, Mapping
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -13,8 +12,8 @@ from typing import Self
 
 from ..specs import Device
 from . import cards, processes
-from .launching import python_environment
-from .messages import Bundle, Failure, Job, Limits, Loaded, Mailbox, Success
+from .launching import FOR_SHARED_CORES, Interpreter
+from .messages import Bundle, Contended, Failure, Finished, Job, Limits, Loaded, Mailbox, Success
 
 _MIN_LOAD_SECONDS = 600  # compiling may rightly take longer than a short timeout for trials
 _SLOW_LOAD_SECONDS = 4
@@ -28,18 +27,31 @@ class Attendant:
     on_wait: Callable[[], None] = lambda: None  # called now and then during a job; it may raise to give that up
 
 
+@dataclasses.dataclass(frozen=True)
+class WorkerKind:
+    """What is settled when a process starts, so that each kind needs a worker of its own."""
+
+    threads: int
+    device: Device = "cpu"
+    shares_cores: bool = False
+    interpreter: Interpreter = dataclasses.field(default_factory=Interpreter)
+
+
 class Worker:
     """Runs jobs one at a time, each in a process of its own. Whatever a job does, it returns an outcome."""
 
-    def __init__(
-        self, bundles: Mapping[Bundle, str], threads: int, limits: Limits, attendant: Attendant, device: Device = "cpu"
-    ) -> None:
+    def __init__(self, bundles: Mapping[Bundle, str], kind: WorkerKind, limits: Limits, attendant: Attendant) -> None:
         """`bundles` maps the code that jobs will need to the name of an estimator that uses it."""
-        self._bundles, self._limits, self._attendant = bundles, limits, attendant
-        # Left to themselves, some libraries would take every card, and count them in another order than NVML.
-        self._variables = python_environment(threads) | (
-            {"CUDA_VISIBLE_DEVICES": cards.find().uuid} if device == "cuda" else {}
-        )
+        self._bundles = bundles
+        self._limits = limits
+        self._attendant = attendant
+        self._variables = kind.interpreter.variables(kind.threads)
+        self._interpreter = kind.interpreter
+        if kind.shares_cores:
+            self._variables |= FOR_SHARED_CORES
+        if kind.device == "cuda":
+            # Left to themselves, some libraries would take every GPU, and count them in another order than NVML.
+            self._variables["CUDA_VISIBLE_DEVICES"] = cards.find().uuid
         self._jobs, self._outcomes, self._output = Mailbox.create(), Mailbox.create(), Mailbox.create()
         self._server: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._is_serving = False
@@ -60,21 +72,41 @@ class Worker:
 
     def run(self, job: Job, seconds: float = math.inf) -> Success | Failure:
         """`seconds` may shorten the timeout."""
+        outcome = self._run(job, seconds, stops_if_contended=False)
+        assert not isinstance(outcome, Contended)
+        return outcome
+
+    def run_unless_contended(self, job: Job, seconds: float) -> Success | Failure | Contended:
+        return self._run(job, seconds, stops_if_contended=True)
+
+    def _run(self, job: Job, seconds: float, stops_if_contended: bool) -> Success | Failure | Contended:
         connection = self.start()
         if isinstance(load := self.loads[job.bundle], Failure):
             return load
         self._output.clear()
         self._jobs.put(job)
+        limits = Limits(
+            seconds=min(seconds, self._limits.seconds),
+            memory_bytes=self._limits.memory_bytes,
+            cores=processes.own_cores(),
+            threads=job.threads,
+            stops_if_contended=stops_if_contended,
+        )
         try:
-            connection.send(
-                Limits(min(seconds, self._limits.seconds), self._limits.memory_bytes, processes.own_cores())
-            )
+            connection.send(limits)
             while not connection.poll(_WAIT_SECONDS):
                 self._attendant.on_wait()
-            outcome: Success | Failure = connection.recv() or self._outcomes.take()
+            ending: Finished | Contended | Failure = connection.recv()
         except EOFError, ConnectionError:
-            outcome = Failure("failed", f"The worker's parent process {processes.describe_exit(self._stop())}")
-        return self._with_output(outcome) if isinstance(outcome, Failure) else outcome
+            ending = Failure("failed", f"The worker's parent process {processes.describe_exit(self._stop())}")
+        if isinstance(ending, Contended):
+            return ending
+        if isinstance(ending, Failure):
+            return self._with_output(ending)
+        outcome: Success | Failure = self._outcomes.take()
+        if isinstance(outcome, Failure):
+            return self._with_output(outcome)
+        return outcome.marked_as_contended() if ending.contended else outcome
 
     def _launch(self) -> None:
         """Leaves no server if a bundle spoiled this one. The next launch does without that bundle."""
@@ -82,7 +114,7 @@ class Worker:
         descriptors = [theirs.fileno(), self._jobs.descriptor, self._outcomes.descriptor]
         program = "from harness.workers.server import main; main()"
         process = subprocess.Popen(
-            [sys.executable, "-u", "-P", "-c", program, *map(str, descriptors)],
+            [*self._interpreter.command(program), *map(str, descriptors)],
             stdin=subprocess.DEVNULL,
             stdout=self._output.descriptor,
             stderr=self._output.descriptor,

@@ -7,7 +7,6 @@ import gc
 import math
 import time
 import traceback
-from collections.abc import Iterable
 
 from threadpoolctl import threadpool_limits
 
@@ -17,22 +16,23 @@ from .messages import Bundle, Failure, Job, Loaded, Maker, Success
 
 
 class InProcess:
-    def __init__(self, bundles: Iterable[Bundle]) -> None:
-        self._bundles, self._makers = bundles, dict[Bundle, Maker]()
-        self.loads: dict[Bundle, Loaded | Failure] = {}
+    def __init__(self) -> None:
+        self._makers: dict[Bundle, Maker] = {}
+        self._loads: dict[Bundle, Loaded | Failure] = {}
 
-    def start(self) -> None:
-        for bundle in self._bundles:
+    def load(self, bundle: Bundle) -> Loaded | Failure:
+        if bundle not in self._loads:
             start = time.perf_counter()
             try:
                 self._makers[bundle] = bundle.load()
-                self.loads[bundle] = Loaded(time.perf_counter() - start, can_fork=True)
+                self._loads[bundle] = Loaded(time.perf_counter() - start, can_fork=True)
             except Exception as error:
-                self.loads[bundle] = Failure("failed", f"{describe(error)} (while loading)", traceback.format_exc())
+                self._loads[bundle] = Failure("failed", f"{describe(error)} (while loading)", traceback.format_exc())
+        return self._loads[bundle]
 
     def run(self, job: Job, seconds: float = math.inf) -> Success | Failure:
         """Without a warm-up, so that a breakpoint is met once, with the real rows."""
-        if isinstance(load := self.loads[job.bundle], Failure):
+        if isinstance(load := self.load(job.bundle), Failure):
             return load
         phases = [trial.LOADING]
         own = dataclasses.replace(job, inputs=copy.deepcopy(job.inputs), warms_up=False)

@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 
 from . import processes
+from .cpu_load import LoadMeter
 
 _EXACT_MEMORY = sys.platform == "linux" and os.access("/proc/self/clear_refs", os.W_OK)
 MEMORY_METHOD = (
@@ -24,10 +25,6 @@ MEMORY_METHOD = (
 )
 
 _TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
-
-# The system counts CPU time in hundredths of a second, so less than this is not evidence of a neighbour.
-_MIN_STOLEN_SECONDS = 0.05
-_MAX_STOLEN_SHARE = 0.15
 
 _YARDSTICK = np.random.default_rng(0).integers(256, size=50_000), np.ones(50_000)
 
@@ -65,14 +62,6 @@ def _own_cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def _busy_seconds() -> tuple[float, int]:
-    """How long anyone has used the cores that this process may run on, and how many those are."""
-    times = psutil.cpu_times(percpu=True)
-    allowed = processes.own_cores() or range(len(times))
-    cores = [times[core] for core in allowed if core < len(times)]
-    return sum(core.user + core.nice + core.system + getattr(core, "steal", 0) for core in cores), len(cores)
-
-
 @dataclass(frozen=True)
 class Reading:
     seconds: float
@@ -105,8 +94,8 @@ class Meter:
         for process in processes.children() if _EXACT_MEMORY else ():
             with contextlib.suppress(OSError, psutil.Error):
                 self._helpers.append(_Helper(process))
-        self._busy, _ = _busy_seconds()
         release_free_memory()
+        self._load = LoadMeter()
         if _EXACT_MEMORY:
             Path("/proc/self/clear_refs").write_bytes(b"5")
         self._resident = peak_resident_bytes()
@@ -119,8 +108,5 @@ class Meter:
         growth = max(peak_resident_bytes() - self._resident, 0)
         for helper_seconds, helper_growth in map(_Helper.read, self._helpers):
             cpu_seconds, growth = cpu_seconds + helper_seconds, growth + helper_growth
-        busy, cores = _busy_seconds()
-        # Others may use the cores that this trial was not given. What they used beyond those was its own.
-        stolen = busy - self._busy - cpu_seconds - max(cores - self._threads, 0) * seconds
-        contended = stolen > max(_MIN_STOLEN_SECONDS, _MAX_STOLEN_SHARE * seconds)
+        contended = self._load.read(cpu_seconds).contended_with(self._threads)
         return Reading(seconds, cpu_seconds, growth, contended)

@@ -4,13 +4,14 @@ import os
 import pickle
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Literal, Self
 
 from ..plugin_files import PluginFile, load_all
 from ..specs import Device, Fitted
 from ..vocabulary import Parameters
+from .launching import Interpreter
 from .stopping import EarlyStopping
 
 type Factory = Callable[..., Any]
@@ -39,6 +40,7 @@ class Bundle:
 
     files: tuple[PluginFile, ...]
     pickled: bytes  # of (maker, preload)
+    interpreter: Interpreter = field(default_factory=Interpreter)
 
     def load(self) -> Maker:
         load_all(self.files)
@@ -93,6 +95,20 @@ class Limits:
     seconds: float
     memory_bytes: int
     cores: Sequence[int] = ()  # by default, those of the server
+    threads: int = 1
+    stops_if_contended: bool = False
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The job's outcome is in its mailbox."""
+
+    contended: bool
+
+
+@dataclass(frozen=True)
+class Contended:
+    """The job was stopped, because other programs took its cores."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +167,12 @@ class Success:
     prediction: Any
     costs: Costs
     findings: Findings
+
+    def marked_as_contended(self) -> Success:
+        return replace(self, costs=replace(self.costs, contended=True))
+
+
+type RunJob = Callable[[Job, float], Success | Failure]  # The number of seconds may shorten the timeout.
 
 
 class Mailbox:
