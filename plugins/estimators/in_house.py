@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import harness
 
-from . import scikit_learn_trees, search_spaces
+from . import search_spaces
 from .adapter import Stopping, Validation, same_names
-from .own_cluster import WORKERS, OwnCluster, check_cluster
-from .scikit_style import EMBEDDING, Algorithm, grower_of, is_shift_invariant, parameters_of
+from .scikit_learn import trees as scikit_learn_trees
+from .scikit_learn.conventions import EMBEDDING, Algorithm, grower_of, is_shift_invariant, parameters_of
+from .trial_cluster import WORKERS, TrialCluster, check_cluster
 
 _BOOSTING = same_names(
     *("n_estimators", "learning_rate", "max_depth", "max_leaves", "min_split_gain", "subsample", "colsample"),
@@ -50,13 +51,13 @@ def _build(algorithm: Algorithm, classifies: bool, /, **parameters: Any) -> Any:
     parameters.pop(_NATIVE_CATEGORIES, None)
     if parameters.get("tree_learner", "serial") == "serial":
         return algorithm.build(classifies, parameters)
-    return _OnCluster(OwnCluster.taken_from(parameters), algorithm.build(classifies, parameters))
+    return _OnCluster(TrialCluster.taken_from(parameters), algorithm.build(classifies, parameters))
 
 
 class _OnCluster:
     """Fits there, and is an ordinary model afterwards."""
 
-    def __init__(self, cluster: OwnCluster, model: Any) -> None:
+    def __init__(self, cluster: TrialCluster, model: Any) -> None:
         self.cluster, self.model = cluster, model
 
     def fit(

@@ -23,7 +23,7 @@ from .adapter import (
     unsupported,
     weights_of,
 )
-from .own_cluster import OwnCluster, on_cluster
+from .trial_cluster import TrialCluster, on_cluster
 
 _MOST_LEAVES = 2**17
 _MOST_LEAVES_WITH_ALL_HISTOGRAMS, _HISTOGRAM_POOL_MIB = 1024, 256
@@ -116,7 +116,7 @@ class LightGBM(Adapter):
 
 class DaskLightGBM(LightGBM):
     def __init__(self, classifies: bool, /, **parameters: Any) -> None:
-        self.cluster = OwnCluster.taken_from(parameters)
+        self.cluster = TrialCluster.taken_from(parameters)
         super().__init__(classifies, **parameters)
 
     def fit(

@@ -20,7 +20,7 @@ from .adapter import (
     typed,
     weights_of,
 )
-from .own_cluster import OwnCluster, on_cluster
+from .trial_cluster import TrialCluster, on_cluster
 
 _ALIASES = {
     "eta": "learning_rate",
@@ -172,7 +172,7 @@ class XGBoost(Adapter):
 
 class DaskXGBoost(XGBoost):
     def __init__(self, classifies: bool, /, **parameters: Any) -> None:
-        self.cluster = OwnCluster.taken_from(parameters)
+        self.cluster = TrialCluster.taken_from(parameters)
         super().__init__(classifies, **parameters)
 
     def _train(self, training: tuple[Any, ...], validation: Validation, on_round: OnRound) -> None:

@@ -11,7 +11,7 @@ from harness.registry import Registry
 from harness.scaffold import write_package
 from harness.workers.in_process import InProcess
 
-# The others start a cluster for each of their many trials. tests/plugins/test_own_cluster.py has them.
+# The others start a cluster for each of their many trials. tests/plugins/test_trial_cluster.py has them.
 IN_ONE_PROCESS = [name for name, spec in Registry().estimators.values.items() if "cluster" not in spec.description]
 
 FAULTY = """

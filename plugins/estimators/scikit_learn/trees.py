@@ -8,9 +8,9 @@ from typing import Any
 
 import harness
 
-from . import search_spaces
-from .adapter import same_names
-from .scikit_style import (
+from .. import search_spaces
+from ..adapter import same_names
+from .conventions import (
     BY_POSITION,
     EMBEDDING,
     Algorithm,

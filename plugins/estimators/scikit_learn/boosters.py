@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import harness
 
-from . import search_spaces
-from .adapter import Adapter, OnRound, Stopping, Validation, same_names, weights_of
-from .scikit_style import BY_POSITION, Algorithm, is_shift_invariant, preload_scikit_learn, scikit_learn_class
+from .. import search_spaces
+from ..adapter import Adapter, OnRound, Stopping, Validation, same_names, weights_of
+from .conventions import BY_POSITION, Algorithm, is_shift_invariant, preload_scikit_learn, scikit_learn_class
 
 _PATIENCE = "early_stopping_rounds"  # the adapters' own keyword
 _MOST_BINS = 255

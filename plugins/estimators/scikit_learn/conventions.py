@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .adapter import same_names
+from ..adapter import same_names
 from .embedding import BeforeLinearModel
 
 EMBEDDING = "RandomTreesEmbedding"

@@ -35,7 +35,7 @@ def _with_workers(native_names: Callable[[], Mapping[str, str]]) -> dict[str, st
 
 
 @dataclasses.dataclass
-class OwnCluster:
+class TrialCluster:
     """The workers divide the trial's threads. They start when the estimator is built, which is outside the timing."""
 
     workers: int
@@ -71,7 +71,7 @@ def _client(workers: int, all_threads: int) -> Any:
     stack = contextlib.ExitStack()
     atexit.register(stack.close)
     with _on_cores(all_threads) if workers > all_threads else contextlib.nullcontext():
-        return stack.enter_context(harness.local_cluster(workers, OwnCluster(workers, all_threads).threads))
+        return stack.enter_context(harness.local_cluster(workers, TrialCluster(workers, all_threads).threads))
 
 
 @contextlib.contextmanager
