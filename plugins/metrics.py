@@ -20,8 +20,8 @@ def _mean(values: Array, weights: Array) -> float:
 def log_loss(y: Array, probabilities: Array, sample_weight: Array = None) -> float:
     import numpy as np
 
-    own = probabilities[np.arange(len(y)), y]
-    return _mean(-np.log(own.clip(_SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)), sample_weight)
+    of_truth = probabilities[np.arange(len(y)), y]
+    return _mean(-np.log(of_truth.clip(_SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)), sample_weight)
 
 
 def _curve(is_positive: Array, scores: Array, weights: Array) -> tuple[Array, Array]:
@@ -30,12 +30,13 @@ def _curve(is_positive: Array, scores: Array, weights: Array) -> tuple[Array, Ar
 
     order = np.argsort(-scores)
     ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
-    hits, weights = is_positive[order], 1 if weights is None else weights[order]
+    hits = is_positive[order]
+    weights = 1 if weights is None else weights[order]
     return np.append(0, np.cumsum(hits * weights)[ends]), np.append(0, np.cumsum(~hits * weights)[ends])
 
 
 def _over_classes(area: Callable[[Array, Array], float], y: Array, probabilities: Array, weights: Array) -> float:
-    """The second class against the first; with more, the mean of each that occurs against the rest."""
+    """Scores the second of two classes. With more, averages one against the rest over the classes that occur."""
     classes = range(probabilities.shape[1]) if probabilities.shape[1] > 2 else [1]
     areas = [area(*_curve(y == k, probabilities[:, k], weights)) for k in classes if 0 < (y == k).sum() < len(y)]
     return sum(areas) / len(areas) if areas else math.nan
@@ -62,11 +63,13 @@ def accuracy(y: Array, probabilities: Array, sample_weight: Array = None) -> flo
 def f1(y: Array, probabilities: Array, sample_weight: Array = None) -> float:
     import numpy as np
 
-    classes, predicted = probabilities.shape[1], probabilities.argmax(axis=1)
+    classes = probabilities.shape[1]
+    predicted = probabilities.argmax(axis=1)
     weights = np.ones(len(y)) if sample_weight is None else sample_weight
-    hits = np.bincount(y, weights * (y == predicted), classes)
-    mentions = np.bincount(y, weights, classes) + np.bincount(predicted, weights, classes)
-    scores = [2 * hits[k] / mentions[k] for k in (range(classes) if classes > 2 else [1]) if mentions[k]]
+    true_positives = np.bincount(y, weights * (y == predicted), classes)
+    actual_and_predicted = np.bincount(y, weights, classes) + np.bincount(predicted, weights, classes)
+    scored = range(classes) if classes > 2 else [1]
+    scores = [2 * true_positives[k] / actual_and_predicted[k] for k in scored if actual_and_predicted[k]]
     return float(np.mean(scores)) if scores else math.nan
 
 

@@ -29,9 +29,9 @@ def dense(
     if not (isinstance(missing, int | float) and 0 <= missing < 1):
         raise harness.UsageError(f"missing is the share of missing cells, from 0 to below 1, not {missing!r}.")
     _require("one_hot", one_hot, 0)
-    _start(rows, features + one_hot, seed)
+    _check_size(rows, features + one_hot)
     X = random.standard_normal((rows, features), np.float32)
-    if one_hot:  # that many columns, which code one category, come first
+    if one_hot:  # The first `one_hot` columns code one category.
         codes, _ = _categories(rows, 1, one_hot, random)
         X = np.hstack([codes == np.arange(one_hot), X])
 
@@ -96,14 +96,19 @@ def _require(name: str, value: object, lowest: int) -> None:
         raise harness.UsageError(f"{name} must be a whole number from {lowest} to {MAX_VALUES:,}, not {value!r}.")
 
 
+def _check_size(rows: int, values_a_row: int) -> None:
+    if rows * values_a_row > MAX_VALUES:
+        raise harness.UsageError(f"That is {rows * values_a_row:,} values; the limit is {MAX_VALUES:,}.")
+
+
 def _start(rows: int, values_a_row: int, seed: int) -> Any:
+    """Checks the parameters that every generator has, and returns its source of random numbers."""
     import numpy as np
 
     _require("rows", rows, 1)
     _require("features", values_a_row, 1)
     _require("seed", seed, 0)
-    if rows * values_a_row > MAX_VALUES:
-        raise harness.UsageError(f"That is {rows * values_a_row:,} values; the limit is {MAX_VALUES:,}.")
+    _check_size(rows, values_a_row)
     return np.random.default_rng(seed)
 
 
@@ -132,10 +137,11 @@ def _with_target(X: Any, signal: Callable[[], Any], task: Any, classes: int, ran
     if classes > 1000:
         raise harness.UsageError(f"classes can be 1,000 at most, not {classes:,}.")
     # Adding Gumbel noise and keeping the largest draws a class from the softmax of the signals.
-    y, largest = np.zeros(rows, int), np.full(rows, -np.inf)
+    y = np.zeros(rows, int)
+    largest = np.full(rows, -np.inf)
     for label in range(classes if task == "multiclass" else 2):
-        own = signal()
-        utility = 1.5 * (own - own.mean()) + random.gumbel(size=rows)
+        logits = signal()
+        utility = 1.5 * (logits - logits.mean()) + random.gumbel(size=rows)
         y[utility > largest] = label
         largest = np.maximum(utility, largest)
     return harness.Dataset(X, y, task)

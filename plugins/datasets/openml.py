@@ -50,7 +50,8 @@ def _fetching(kind: str, number: Any) -> Iterator[Any]:
         raise harness.UsageError(f"An OpenML {kind} is named by its number, as in openml:1590 or openml-task:7592.")
     if not _receipt(kind, number).exists():
         _make_cache_writable()
-    receipt, config = _receipt(kind, number), openml.config
+    receipt = _receipt(kind, number)
+    config = openml.config
     settings = {"connection_n_retries": _ATTEMPTS, "show_progress": sys.stderr.isatty()}
     before = {name: getattr(config, name) for name in settings}
     try:
@@ -73,7 +74,7 @@ def _fetching(kind: str, number: Any) -> Iterator[Any]:
 
 
 def _as_dataset(source: Any, named: str | None, task: Any = None, splits: Any = None) -> harness.Dataset:
-    """Without the columns that OpenML marks as identifiers or as to be ignored, unless one is the target."""
+    """Leaves out the columns that OpenML marks as identifiers or as to be ignored, unless one is the target."""
     import pandas as pd
 
     is_sparse = source.format.lower() == "sparse_arff" and source.parquet_file is None
@@ -87,7 +88,8 @@ def _as_dataset(source: Any, named: str | None, task: Any = None, splits: Any = 
     position = names.index(target)
     features = [at for at, name in enumerate(names) if at != position and name not in unwanted]
     if is_sparse:
-        X, y = table[:, features], pd.Series(table[:, position].toarray(), name=target)
+        X = table[:, features]
+        y = pd.Series(table[:, position].toarray(), name=target)
         if position in levels:
             y = y.map(dict(enumerate(levels[position]))).astype("category")
     else:
@@ -124,7 +126,9 @@ def _sparse_data(source: Any) -> tuple[Any, dict[int, list[str]], list[str]]:
     import numpy as np
     import scipy.sparse
 
-    values, columns, ends = [], [], [0]
+    values = []
+    columns = []
+    ends = [0]
     with Path(source.data_file).open(encoding="utf-8") as file:
         content = arff.load(file, encode_nominal=True, return_type=arff.LOD_GEN)
         for row in content["data"]:
@@ -145,15 +149,15 @@ def dataset(id: Any = None) -> harness.Dataset:
 
 def task(id: Any = None) -> harness.Dataset:
     with _fetching("task", id) as openml:
-        own = openml.tasks.get_task(id, download_splits=True, download_data=True)
-        if not isinstance(own, openml.OpenMLClassificationTask | openml.OpenMLRegressionTask):
-            raise harness.UsageError(f"It is a task of {own.task_type}, not of classification or regression.")
-        repeats, folds, _ = own.get_split_dimensions()
+        source = openml.tasks.get_task(id, download_splits=True, download_data=True)
+        if not isinstance(source, openml.OpenMLClassificationTask | openml.OpenMLRegressionTask):
+            raise harness.UsageError(f"It is a task of {source.task_type}, not of classification or regression.")
+        repeats, folds, _ = source.get_split_dimensions()
         splits = [
-            [own.get_train_test_split_indices(fold, repeat) for fold in range(folds)] for repeat in range(repeats)
+            [source.get_train_test_split_indices(fold, repeat) for fold in range(folds)] for repeat in range(repeats)
         ]
-        kind = "regression" if isinstance(own, openml.OpenMLRegressionTask) else "multiclass"
-        return _as_dataset(own.get_dataset(download_data=True), own.target_name, kind, splits)
+        kind = "regression" if isinstance(source, openml.OpenMLRegressionTask) else "multiclass"
+        return _as_dataset(source.get_dataset(download_data=True), source.target_name, kind, splits)
 
 
 def suite(id: Any = None) -> list[str]:

@@ -16,13 +16,18 @@ type Stopping = harness.EarlyStopping | None
 
 
 class Adapter(ABC):
-    """Gives a library's scikit-learn class the harness's protocol. `parameters` are the library's own."""
+    """Gives a library's scikit-learn class the harness's protocol. `parameters` have the library's names.
+
+    `model` is the fitted instance of that class. Predictions go through the library's fastest usual interface, with
+    any conversion inside the call, and equal those of `model`.
+    """
 
     model: Any
     n_estimators_: int
 
     def __init__(self, classifies: bool, /, **parameters: Any) -> None:
-        self.classifies, self.parameters = classifies, parameters
+        self.classifies = classifies
+        self.parameters = parameters
 
     @abstractmethod
     def fit(
@@ -38,20 +43,26 @@ class Adapter(ABC):
     @abstractmethod
     def inspect(self) -> harness.Fitted: ...
 
+    @abstractmethod
+    def _predict(self, X: Any) -> Any:
+        """A column of probabilities for each class, or a regressor's values."""
+
     def predict_proba(self, X: Any) -> Any:
-        return self._predict(self.model.predict_proba, X)
+        if not self.classifies:
+            raise AttributeError("A regressor has no probabilities. Call predict.")
+        return self._predict(X)
 
     def predict(self, X: Any) -> Any:
-        return self._predict(self.model.predict, X)
+        prediction = self._predict(X)
+        return prediction.argmax(axis=1) if self.classifies else prediction
 
-    def _predict(self, method: Any, X: Any) -> Any:
-        return method(X)
-
-    def _from_booster(self, prediction: Any) -> Any:
-        """Of two classes, a library's own interface gives only the second's probability."""
+    def _with_both_classes(self, prediction: Any) -> Any:
+        """Of two classes, a booster gives only the second's probability."""
         import numpy as np
 
-        return np.column_stack([1 - prediction, prediction]) if self.classifies and prediction.ndim == 1 else prediction
+        if self.classifies and prediction.ndim == 1:
+            return np.array([1 - prediction, prediction]).T
+        return prediction
 
     def _task(self, y: Any) -> str:
         if not self.classifies:
@@ -65,7 +76,7 @@ class Adapter(ABC):
 
 @dataclass(frozen=True)
 class NativeMetric:
-    """A library's own metric that orders rounds as one of the harness's does."""
+    """A library's metric that ranks the rounds in the same order as one of the harness's metrics."""
 
     name: str
     sign: int = 1  # -1 if it runs the other way, as the error does for accuracy
@@ -78,8 +89,18 @@ def native_metric(known: NativeMetrics, task: str, stopping: harness.EarlyStoppi
     return known.get((task, stopping.metric.name)) if stopping.metric else None
 
 
+def is_frame(X: Any) -> bool:
+    """`dtypes` would tell as well, but pandas builds a Series for it, which takes as long as predicting a row."""
+    return hasattr(X, "iloc")
+
+
+def as_matrix(X: Any, dtype: str) -> Any:
+    """A DataFrame as an array, which the libraries read far faster. The harness's categories are their own codes."""
+    return X.to_numpy(dtype) if is_frame(X) else X
+
+
 def probabilities_of(margins: Any) -> Any:
-    """From the second class's log-odds, or from a column of raw scores for each class."""
+    """`margins` are the second class's log-odds, or a column of raw scores for each class."""
     from scipy.special import expit, softmax
 
     return expit(margins) if margins.ndim == 1 else softmax(margins, axis=1)
@@ -94,7 +115,7 @@ def ranking_refusal(library: str, objective: Any) -> harness.UsageError:
 
 @contextmanager
 def unsupported(kind: type[Exception], pattern: str) -> Iterator[None]:
-    """A library's way of saying that it can't use the GPU, as the harness's way, which skips the trial."""
+    """Turns a library's error about the GPU into NotImplementedError, on which the harness skips the trial."""
     try:
         yield
     except kind as error:

@@ -17,6 +17,7 @@ from .adapter import (
     OnRound,
     Stopping,
     Validation,
+    is_frame,
     native_metric,
     probabilities_of,
     ranking_refusal,
@@ -35,13 +36,19 @@ _ALIASES = {
     "colsample_bylevel": "rsm",
     "objective": "loss_function",
 }
-NEWEST_PYTHON = (3, 14)  # that CatBoost is built for; pyproject.toml and .python-version say the same
-_DEFAULT_DEPTH, _DEFAULT_L2 = 6, 3
+# CatBoost has no build for a newer Python. pyproject.toml and .python-version say the same.
+NEWEST_PYTHON = (3, 14)
+_DEFAULT_DEPTH = 6
+_DEFAULT_L2 = 3
+# CatBoost pays for each column and level of a DataFrame, and for each cell of an object array. They broke even
+# between 200 and 1,000 rows.
+_MOST_ROWS_AS_OBJECTS = 128
+_ROWS_PER_BLOCK = 256
 # Naming any of these makes CatBoost give up its automatic learning rate for a flat 0.03.
-_RATE_SPOILERS = ("l2_leaf_reg", "leaf_estimation_iterations", "leaf_estimation_method")
+_DISABLE_AUTOMATIC_RATE = ("l2_leaf_reg", "leaf_estimation_iterations", "leaf_estimation_method")
 _CHOSEN_BY_ROUNDS = ("learning_rate", "leaf_estimation_iterations", "max_ctr_complexity")
 _LOSSES = {"binary": "Logloss", "multiclass": "MultiClass", "regression": "RMSE"}
-# Its PRAUC joins the points of the curve, so it is not the average precision.
+# CatBoost's PRAUC joins the points of the curve, so it is not the average precision.
 _METRICS = {
     ("binary", "roc_auc"): NativeMetric("AUC"),
     ("binary", "accuracy"): NativeMetric("Accuracy"),
@@ -50,7 +57,7 @@ _METRICS = {
     ("regression", "mae"): NativeMetric("MAE"),
     ("regression", "r2"): NativeMetric("RMSE", -1),
 }
-_UNDEFINED = sys.float_info.max  # a score of NaN would fail the fit
+_UNDEFINED = sys.float_info.max  # This stands for NaN, which would fail the fit.
 _RANKING = (
     *("YetiRank", "YetiRankPairwise", "PairLogit", "PairLogitPairwise", "QueryRMSE", "QuerySoftMax"),
     *("QueryCrossEntropy", "GroupQuantile", "LambdaMart", "StochasticFilter", "StochasticRank"),
@@ -83,20 +90,20 @@ class CatBoost(Adapter):
         parameters = {"allow_writing_files": False, **quiet, **self.parameters}
         callbacks = None
         if stopping and validation and "eval_metric" not in parameters:
-            watch = _Watch(stopping, self._task(y), parameters, validation)
+            watch = _StoppingCallback(stopping, self._task(y), parameters, validation)
             parameters["eval_metric"] = watch.eval_metric
-            if parameters.get("task_type") != "GPU":  # it takes no callbacks there, and stops by its own rule
+            if parameters.get("task_type") != "GPU":  # On a GPU, CatBoost takes no callbacks and stops by its rule.
                 parameters |= {"early_stopping_rounds": None, "use_best_model": False}
                 callbacks = [watch]
-            elif isinstance(watch.eval_metric, _OwnMetric):
+            elif isinstance(watch.eval_metric, _CustomMetric):
                 raise NotImplementedError("on a GPU, CatBoost can stop early only on its own metrics")
         self.model = kind(**parameters)
-        categorical = (
-            [name for name, dtype in X.dtypes.items() if dtype == "category"] if hasattr(X, "dtypes") else None
-        )
-        held_out = validation and catboost.Pool(
-            *validation[:2], cat_features=categorical, weight=weights_of(validation)
-        )
+        categorical = None
+        if is_frame(X):
+            categorical = [name for name, dtype in X.dtypes.items() if dtype == "category"]
+        held_out = None
+        if validation:
+            held_out = catboost.Pool(*validation[:2], cat_features=categorical, weight=weights_of(validation))
         log = _RoundLog(on_round) if on_round else sys.stdout
         with unsupported(catboost.CatBoostError, "CUDA driver|(supported|implemented).*GPU|GPU.*(support|implement)"):
             self.model.fit(
@@ -110,7 +117,7 @@ class CatBoost(Adapter):
             )
         if stopping and callbacks:
             self.model.shrink(stopping.best_rounds)
-            self.model._init_params.pop("eval_metric")  # it would go into the model's pickle
+            self.model._init_params.pop("eval_metric")  # A custom metric would go into the model's pickle.
         self.n_estimators_ = self.model.tree_count_
         return self
 
@@ -130,36 +137,53 @@ class CatBoost(Adapter):
         import catboost
 
         pool = catboost.Pool(X, cat_features=self.model.get_cat_feature_indices())
+        return (self._predict_data(pool, stop) for stop in rounds)
+
+    def _predict(self, X: Any) -> Any:
+        return self._predict_data(_fastest_layout(X))
+
+    def _predict_data(self, data: Any, rounds: int = 0) -> Any:
+        """Prediction has a separate thread count, which defaults to every core. No rounds means all of them."""
         method = self.model.predict_proba if self.classifies else self.model.predict
-        return (method(pool, ntree_end=stop, **self._threads) for stop in rounds)
-
-    def _predict(self, method: Any, X: Any) -> Any:
-        return method(X, **self._threads)
-
-    @property
-    def _threads(self) -> dict[str, int]:
-        """Prediction has a thread count of its own, which defaults to every core."""
-        return {"thread_count": self.parameters.get("thread_count", -1)}
+        return method(data, ntree_end=rounds, thread_count=self.parameters.get("thread_count", -1))
 
 
-class _Watch:
+def _fastest_layout(X: Any) -> Any:
+    """CatBoost keeps features as float32 columns, and takes an array of those without a copy."""
+    import numpy as np
+
+    if is_frame(X):
+        return X.to_numpy(object) if len(X) <= _MOST_ROWS_AS_OBJECTS else X
+    if not isinstance(X, np.ndarray) or X.dtype.kind != "f" or X.flags.f_contiguous:
+        return X
+    # A block stays in the cache while it is transposed. On 500 columns, np.asfortranarray doubled the whole time.
+    columns = np.empty(X.shape, np.float32, order="F")
+    for start in range(0, len(X), _ROWS_PER_BLOCK):
+        block = slice(start, start + _ROWS_PER_BLOCK)
+        columns[block] = X[block]
+    return columns
+
+
+class _StoppingCallback:
     """A callback that hands early stopping to the harness's rule."""
 
     def __init__(
         self, stopping: harness.EarlyStopping, task: str, settings: Mapping[str, Any], validation: tuple[Any, ...]
     ) -> None:
-        self._stopping, self._loss = stopping, _loss_name(settings, task)
-        has_log_link, weights = self._loss in _LOG_LINKS, weights_of(validation)
+        self._stopping = stopping
+        self._loss = _loss_name(settings, task)
+        has_log_link = self._loss in _LOG_LINKS
+        weights = weights_of(validation)
         native = native_metric(_METRICS, task, stopping)
-        self.eval_metric: str | _OwnMetric
-        # Its own metrics would take logarithms for predictions, and weigh the classes as its loss does.
+        self.eval_metric: str | _CustomMetric
+        # CatBoost's metrics would take logarithms for predictions, and weigh the classes as its loss does.
         if native and not has_log_link and _CLASS_WEIGHTS.isdisjoint(settings):
             weighting = "" if weights is None else "use_weights=true;"
             self.eval_metric = f"{native.name}:{weighting}hints=skip_train~true"
             self._watched = native
         else:
-            self.eval_metric = _OwnMetric(stopping, task, has_log_link, len(validation[1]), weights)
-            self._watched = NativeMetric(_OwnMetric.__name__)
+            self.eval_metric = _CustomMetric(stopping, task, has_log_link, len(validation[1]), weights)
+            self._watched = NativeMetric(_CustomMetric.__name__)
 
     def after_iteration(self, info: Any) -> bool:
         latest = {name.partition(":")[0]: history[-1] for name, history in info.metrics["validation"].items()}
@@ -169,20 +193,20 @@ class _Watch:
 
 
 @dataclass
-class _OwnMetric:
-    """In the form that CatBoost asks for. Its direction is idle, since `_Watch` decides."""
+class _CustomMetric:
+    """The harness's metric in CatBoost's form. `is_max_optimal` has no effect, since `_StoppingCallback` decides."""
 
     stopping: harness.EarlyStopping
     task: str
     has_log_link: bool
     validation_rows: int
-    weights: Any  # those that it passes include the classes' own
-    no_jit = True  # or CatBoost imports Numba, and warns that it can't compile this
+    weights: Any  # The weights that CatBoost passes include the class weights.
+    no_jit = True  # Otherwise CatBoost imports Numba, and warns that it can't compile this class.
 
     def evaluate(self, approxes: Any, target: Any, weight: Any) -> tuple[float, float]:
         import numpy as np
 
-        if len(target) != self.validation_rows:  # it asks about the training rows too
+        if len(target) != self.validation_rows:  # CatBoost asks about the training rows too.
             return _UNDEFINED, 1
         prediction = np.column_stack(approxes) if self.task == "multiclass" else approxes[0]
         if self.task != "regression":
@@ -232,7 +256,7 @@ def _native_names() -> dict[str, str]:
 
 
 def _loss_name(settings: Mapping[str, Any], task: str = "regression") -> str:
-    """Without its parameters."""
+    """Returns the name without the parameters that may follow it, as in Quantile:alpha=0.9."""
     return str(settings.get("loss_function", _LOSSES[task])).partition(":")[0]
 
 
@@ -241,12 +265,14 @@ def _is_shift_invariant(settings: Mapping[str, Any]) -> bool:
 
 
 def _is_full_tree(settings: Mapping[str, Any]) -> bool:
-    depth, leaves = settings.get("depth", _DEFAULT_DEPTH), settings.get("max_leaves")
+    depth = settings.get("depth", _DEFAULT_DEPTH)
+    leaves = settings.get("max_leaves")
     return leaves is None or (isinstance(depth, int) and leaves >= 2**depth)
 
 
 def _ineffective(settings: Mapping[str, Any]) -> dict[str, str]:
-    policy, reasons = settings.get("grow_policy", "SymmetricTree"), {}
+    policy = settings.get("grow_policy", "SymmetricTree")
+    reasons = {}
     if policy == "SymmetricTree" and settings.get("min_data_in_leaf", 1) != 1:
         reasons["min_data_in_leaf"] = "symmetric trees ignore it; add grow_policy=Depthwise"
     if policy != "Lossguide" and not _is_full_tree(settings):
@@ -259,7 +285,8 @@ def _complete(given: Mapping[str, Any]) -> Mapping[str, Any]:
     if _loss_name(settings) in _RANKING:
         raise ranking_refusal("catboost", settings["loss_function"])
     if isinstance(constraints := settings.get("monotone_constraints"), tuple):
-        settings["monotone_constraints"] = list(constraints)  # which a SPEC can't write, as a list is a grid there
+        # CatBoost wants a list, which a SPEC can't write, since a list is a grid there.
+        settings["monotone_constraints"] = list(constraints)
     if settings.get("depth", _DEFAULT_DEPTH) is None:
         raise harness.UsageError("catboost can't honour max_depth=None: its trees have 16 levels at most.")
     if settings.get("grow_policy") != "Lossguide":
@@ -274,9 +301,9 @@ def _complete(given: Mapping[str, Any]) -> Mapping[str, Any]:
     if "learning_rate" not in settings:
         if settings.get("l2_leaf_reg") == _DEFAULT_L2:
             del settings["l2_leaf_reg"]
-        if spoilers := [name for name in _RATE_SPOILERS if name in settings]:
+        if disabling := [name for name in _DISABLE_AUTOMATIC_RATE if name in settings]:
             raise harness.UsageError(
-                f"With {spoilers[0]} set, catboost drops its automatic learning rate. Give learning_rate too."
+                f"With {disabling[0]} set, catboost drops its automatic learning rate. Give learning_rate too."
             )
     return settings
 
@@ -293,7 +320,7 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         "min_child_weight": harness.Fixed(0),
         "min_samples_leaf": "min_data_in_leaf",
         "min_split_gain": harness.Fixed(0),
-        "colsample": harness.Fixed(1),  # its own rsm samples at each level, not for each tree
+        "colsample": harness.Fixed(1),  # CatBoost's rsm samples at each level, not for each tree.
         "n_jobs": "thread_count",
         "random_state": "random_seed",
     }

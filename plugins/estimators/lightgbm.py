@@ -16,6 +16,7 @@ from .adapter import (
     OnRound,
     Stopping,
     Validation,
+    as_matrix,
     native_metric,
     ranking_refusal,
     same_names,
@@ -26,8 +27,10 @@ from .adapter import (
 from .trial_cluster import TrialCluster, on_cluster
 
 _MOST_LEAVES = 2**17
-_MOST_LEAVES_WITH_ALL_HISTOGRAMS, _HISTOGRAM_POOL_MIB = 1024, 256
+_MOST_LEAVES_WITH_ALL_HISTOGRAMS = 1024
+_HISTOGRAM_POOL_MIB = 256
 _PATIENCE = "early_stopping_round"
+_PREDICTION_PARAMETERS = ("pred_early_stop", "pred_early_stop_freq", "pred_early_stop_margin")
 _LOSSES = {"binary": "binary_logloss", "multiclass": "multi_logloss", "regression": "l2"}
 _METRICS = {
     ("binary", "roc_auc"): NativeMetric("auc"),
@@ -61,7 +64,7 @@ class LightGBM(Adapter):
         import lightgbm
 
         kind = lightgbm.LGBMClassifier if self.classifies else lightgbm.LGBMRegressor
-        parameters = {"verbosity": -1, **_within_reach(self.parameters, len(y))}
+        parameters = {"verbosity": -1, **_with_capped_leaves(self.parameters, len(y))}
         callbacks = [lambda _: on_round()] if on_round else []
         held_out: dict[str, Any] = {}
         if validation:
@@ -74,7 +77,8 @@ class LightGBM(Adapter):
         if stopping and "metric" not in parameters:
             watching["metric"], held_out["eval_metric"], sign = _metrics(stopping, self._task(y))
         elif validation and self._is_dart:  # LightGBM's own early stopping switches itself off
-            stopping, sign = harness.EarlyStopping(parameters[_PATIENCE]), None
+            stopping = harness.EarlyStopping(parameters[_PATIENCE])
+            sign = None
         else:
             stopping = None
         if stopping:
@@ -106,12 +110,23 @@ class LightGBM(Adapter):
             predict_after=None if self._is_dart else self._predict_after,
         )
 
-    def _predict_after(self, X: Any, rounds: Sequence[int]) -> Iterator[Any]:
-        """A DataFrame would be converted again for each. The harness's categories are their own codes."""
-        import numpy as np
+    def _predict(self, X: Any) -> Any:
+        if self.classifies and callable(self.parameters.get("objective")):
+            # A custom objective has no probabilities. The scikit-learn class returns raw scores, and warns of that.
+            return self.model.predict_proba(X)
+        return self._predict_matrix(as_matrix(X, "float64"))
 
-        matrix = X.to_numpy(np.float64) if hasattr(X, "dtypes") else X
-        return (self._from_booster(self.model.booster_.predict(matrix, num_iteration=stop)) for stop in rounds)
+    def _predict_after(self, X: Any, rounds: Sequence[int]) -> Iterator[Any]:
+        matrix = as_matrix(X, "float64")
+        return (self._predict_matrix(matrix, stop) for stop in rounds)
+
+    def _predict_matrix(self, matrix: Any, rounds: int | None = None) -> Any:
+        """For one row, the scikit-learn class takes ten times as long as its booster."""
+        options = {name: self.parameters[name] for name in _PREDICTION_PARAMETERS if name in self.parameters}
+        # LightGBM gives each thread whole rows, and takes 0 for OpenMP's default.
+        threads = 1 if matrix.shape[0] == 1 else self.parameters.get("n_jobs") or 0
+        prediction = self.model.booster_.predict(matrix, num_iteration=rounds, num_threads=threads, **options)
+        return self._with_both_classes(prediction)
 
 
 class DaskLightGBM(LightGBM):
@@ -131,8 +146,13 @@ class DaskLightGBM(LightGBM):
         from lightgbm import dask
 
         kind = dask.DaskLGBMClassifier if self.classifies else dask.DaskLGBMRegressor
-        # It gives each worker all its threads, and warns if told so.
-        parameters = {"verbosity": -1, "tree_learner": "data", **_within_reach(self.parameters, len(y)), "n_jobs": None}
+        # lightgbm.dask uses all the threads of each worker, and warns if it is given n_jobs.
+        parameters = {
+            "verbosity": -1,
+            "tree_learner": "data",
+            **_with_capped_leaves(self.parameters, len(y)),
+            "n_jobs": None,
+        }
         with self.cluster.holding((X, y, sample_weight), None) as (client, (X, y, sample_weight), _):
             self.model = kind(client=client, **parameters).fit(X, y, sample_weight=sample_weight).to_local()
         self.model.set_params(n_jobs=self.parameters.get("n_jobs"))
@@ -143,27 +163,40 @@ class DaskLightGBM(LightGBM):
         return self.cluster.with_traffic(super().inspect())
 
 
-def _within_reach(parameters: dict[str, Any], rows: int) -> dict[str, Any]:
-    """LightGBM sets up a histogram for every leaf that is allowed, though a tree has no more leaves than rows."""
-    if (leaves := parameters.get("num_leaves") or 0) <= _MOST_LEAVES_WITH_ALL_HISTOGRAMS:
+def _with_capped_leaves(parameters: dict[str, Any], rows: int) -> dict[str, Any]:
+    """LightGBM sets up a histogram for every leaf that is allowed, even if the rows or the depth rule it out.
+
+    `min_child_samples` gives no safe cap, because LightGBM only estimates a leaf's rows from their hessians.
+    """
+    allowed = parameters.get("num_leaves")
+    if allowed is None:
         return parameters
-    if (depth := parameters.get("max_depth", -1)) > 0:
+    leaves = min(allowed, max(rows, 2))
+    if (depth := parameters.get("max_depth") or -1) > 0:
         leaves = min(leaves, 2**depth)
-    return {"histogram_pool_size": _HISTOGRAM_POOL_MIB, **parameters, "num_leaves": min(leaves, max(rows, 2))}
+    capped = {**parameters, "num_leaves": leaves}
+    if allowed > _MOST_LEAVES_WITH_ALL_HISTOGRAMS:
+        capped.setdefault("histogram_pool_size", _HISTOGRAM_POOL_MIB)
+    return capped
 
 
 def _metrics(stopping: harness.EarlyStopping, task: str) -> tuple[list[str], Any, int]:
-    """Its own metrics to compute, the loss first; a function for any other; and the sign of whichever comes last."""
+    """Returns LightGBM's metrics with the loss first, a function for a metric that it lacks, and the last's sign."""
     if native := native_metric(_METRICS, task, stopping):
         return list(dict.fromkeys([_LOSSES[task], native.name])), None, native.sign
-    return [_LOSSES[task]], lambda y, prediction, weights: ("harness", stopping.score(y, prediction, weights), False), 1
+
+    def harness_metric(y: Any, prediction: Any, weights: Any) -> tuple[str, float, bool]:
+        return "harness", stopping.score(y, prediction, weights), False
+
+    return [_LOSSES[task]], harness_metric, 1
 
 
 def _stop_when_done(stopping: harness.EarlyStopping, sign: int | None, state: Any) -> None:
     """Without a sign, the first metric is all that counts."""
     import lightgbm
 
-    first, last = state.evaluation_result_list[0], state.evaluation_result_list[-1]
+    first = state.evaluation_result_list[0]
+    last = state.evaluation_result_list[-1]
     loss = -first.metric_value if first.maximize else first.metric_value
     is_done = stopping.is_done(loss if sign is None else sign * last.metric_value, loss)
     if is_done or state.iteration == state.end_iteration - 1:
@@ -221,7 +254,7 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
     vocabulary = harness.Vocabulary(
         names,
         native_names=_native_names,
-        matched={"min_data_per_group": 1},  # a limit on leaves, though only those of categorical splits
+        matched={"min_data_per_group": 1},  # It limits the size of leaves after categorical splits.
         ineffective=_ineffective,
         complete=_complete,
         by_position=_BY_POSITION,
@@ -232,7 +265,7 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         "preload": _preload,
         "search_space": search_spaces.LIGHTGBM,
     }
-    # Each of its workers would stop by its own held-out rows, and leave the others waiting.
+    # Each worker of lightgbm.dask would stop by its share of the held-out rows, and leave the others waiting.
     no_stopping = dataclasses.replace(vocabulary, names={**names, "early_stopping_rounds": harness.Fixed(None)})
     return [
         LightGBM.spec(

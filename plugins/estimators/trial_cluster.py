@@ -12,7 +12,8 @@ from typing import Any, Self
 
 import harness
 
-WORKERS, _DEFAULT_WORKERS = "workers", 2  # a keyword of these plugins
+WORKERS = "workers"  # The plugins take this keyword themselves, and pass it to no library.
+_DEFAULT_WORKERS = 2
 
 
 def check_cluster(settings: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -54,12 +55,12 @@ class TrialCluster:
 
     @contextlib.contextmanager
     def holding(self, *tables: tuple[Any, ...] | None) -> Iterator[list[Any]]:
-        """The client, and each table's columns as Dask collections, with an equal share on each worker."""
+        """Yields the client, and each table's columns as Dask collections, with an equal share on each worker."""
         client = _client(self.workers, self.all_threads)
         with client.as_current():
-            spread = [table and tuple(_spread(client, column) for column in table) for table in tables]
+            scattered = [table and tuple(_scatter(client, column) for column in table) for table in tables]
             before = _loopback_bytes()
-            yield [client, *spread]
+            yield [client, *scattered]
             self.loopback_bytes = _loopback_bytes() - before
 
     def with_traffic(self, fitted: harness.Fitted, **counts: int) -> harness.Fitted:
@@ -76,7 +77,7 @@ def _client(workers: int, all_threads: int) -> Any:
 
 @contextlib.contextmanager
 def _on_cores(count: int) -> Iterator[None]:
-    """What starts meanwhile takes turns on that many cores, so that more workers do not mean more of the machine."""
+    """Processes started in this context share `count` cores, so that more workers get no more of the machine."""
     if sys.platform != "linux":
         raise harness.UsageError("More workers than --threads can share its cores only on Linux.")
     before = os.sched_getaffinity(0)
@@ -87,27 +88,31 @@ def _on_cores(count: int) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def _spread(client: Any, values: Any) -> Any:
+def _scatter(client: Any, values: Any) -> Any:
     import dask.array
     import dask.dataframe
 
     if values is None:
         return None
-    workers, rows = sorted(client.nthreads()), getattr(values, "iloc", values)
+    workers = sorted(client.nthreads())
+    rows = getattr(values, "iloc", values)
     bounds = pairwise(values.shape[0] * at // len(workers) for at in range(len(workers) + 1))
     parts = [rows[start:stop] for start, stop in bounds]
-    sent = [
+    futures = [
         client.scatter([part], [worker], direct=True, hash=False)[0]
         for part, worker in zip(parts, workers, strict=True)
     ]
     if hasattr(values, "iloc"):
-        return dask.dataframe.from_delayed(sent, meta=rows[:0], verify_meta=False)
-    blocks = [dask.array.from_delayed(own, part.shape, meta=rows[:0]) for own, part in zip(sent, parts, strict=True)]
+        return dask.dataframe.from_delayed(futures, meta=rows[:0], verify_meta=False)
+    blocks = [
+        dask.array.from_delayed(future, part.shape, meta=rows[:0]) for future, part in zip(futures, parts, strict=True)
+    ]
     return dask.array.concatenate(blocks)
 
 
 def _loopback_bytes() -> int:
-    """The system's count: it needs no help from a library, but includes whatever else runs on the machine."""
+    """The system's count needs no help from a library, but includes whatever else runs on the machine."""
     import psutil
 
-    return sum(own.bytes_sent for name, own in psutil.net_io_counters(pernic=True).items() if name in ("lo", "lo0"))
+    interfaces = psutil.net_io_counters(pernic=True)
+    return sum(counters.bytes_sent for name, counters in interfaces.items() if name in ("lo", "lo0"))

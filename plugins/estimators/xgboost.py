@@ -1,6 +1,8 @@
 """The official XGBoost."""
 
+import importlib.util
 import json
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -13,6 +15,8 @@ from .adapter import (
     OnRound,
     Stopping,
     Validation,
+    as_matrix,
+    is_frame,
     native_metric,
     probabilities_of,
     ranking_refusal,
@@ -30,7 +34,7 @@ _ALIASES = {
     "nthread": "n_jobs",
     "seed": "random_state",
 }
-# Documented, but reached only through the wrapper's **kwargs.
+# These parameters are documented, but the scikit-learn class takes them only through **kwargs.
 _UNLISTED = (
     "rate_drop",
     "skip_drop",
@@ -41,7 +45,7 @@ _UNLISTED = (
     "max_cached_hist_node",
 )
 _LOSSES = {"binary": "logloss", "multiclass": "mlogloss", "regression": "rmse"}
-# Its aucpr interpolates, and its multiclass auc weighs the classes by their size, so neither is the harness's.
+# XGBoost's aucpr interpolates, and its multiclass auc weighs the classes by size, so neither equals the harness's.
 _METRICS = {
     ("binary", "roc_auc"): NativeMetric("auc"),
     ("binary", "accuracy"): NativeMetric("error", -1),
@@ -50,6 +54,7 @@ _METRICS = {
     ("regression", "r2"): NativeMetric("rmse", -1),
 }
 _LOSSES_OF_THE_ERROR = ("squarederror", "linear", "absoluteerror", "pseudohubererror", "quantileerror")
+_OBJECTIVES_WITHOUT_PROBABILITIES = ("multi:softmax", "binary:logitraw")
 _BY_POSITION = ("monotone_constraints", "interaction_constraints", "feature_weights", "feature_types")
 
 
@@ -66,14 +71,21 @@ class XGBoost(Adapter):
         import xgboost
 
         kind = xgboost.XGBClassifier if self.classifies else xgboost.XGBRegressor
-        parameters = {"enable_categorical": hasattr(X, "dtypes"), **self.parameters}
+        parameters = {"enable_categorical": is_frame(X), **self.parameters}
+        if self._is_for_gpu:
+            _check_gpu(parameters)
+            if is_frame(X):
+                parameters.setdefault("feature_types", ["c" if dtype == "category" else "q" for dtype in X.dtypes])
         self.model = kind(**parameters)
         if stopping and "eval_metric" not in parameters:
             self.model.set_params(**self._watching(stopping, self._task(y)))
         self._signed_columns = _signed_columns(X)
-        training = (self._with_zeros(X), y, sample_weight)
-        self._train(training, validation and (self._with_zeros(validation[0]), *validation[1:]), on_round)
-        if validation and self._only_adds_trees:  # it would predict with the best rounds, yet keep the later ones
+        training = (self._for_fit(X), y, sample_weight)
+        if validation:
+            validation = (self._for_fit(validation[0]), *validation[1:])
+        self._train(training, validation, on_round)
+        if validation and self._only_adds_trees:
+            # XGBoost would keep the rounds after the best one.
             self.model._Booster = self.model.get_booster()[: self.model.best_iteration + 1]
         elif validation:
             rounds = self.model.best_iteration + 1
@@ -85,14 +97,23 @@ class XGBoost(Adapter):
         return self
 
     @property
+    def _is_for_gpu(self) -> bool:
+        return bool(self.parameters.get("device", "cpu") != "cpu")
+
+    @property
+    def _is_linear(self) -> bool:
+        return self.parameters.get("booster") == "gblinear"
+
+    @property
     def _only_adds_trees(self) -> bool:
         """DART reweighs the earlier trees, so its first rounds are not the model as it was after them."""
         drops = self.parameters.get("rate_drop") or self.parameters.get("one_drop")
-        return not drops and self.parameters.get("booster") != "gblinear"
+        return not drops and not self._is_linear
 
     def _watching(self, stopping: harness.EarlyStopping, task: str) -> dict[str, Any]:
         """The parameters that hand early stopping to the harness's rule."""
-        loss, native = _LOSSES[task], native_metric(_METRICS, task, stopping)
+        loss = _LOSSES[task]
+        native = native_metric(_METRICS, task, stopping)
         objective = self.parameters.get("objective")
         gets_margins = self.classifies and callable(objective)
 
@@ -104,21 +125,15 @@ class XGBoost(Adapter):
             "early_stopping_rounds": None,
             "callbacks": [_stopping_callback(stopping, loss, native or NativeMetric(harness_metric.__name__))],
         }
-        if objective == "multi:softmax":  # the same model, but a metric would get labels
+        if objective == "multi:softmax":  # It grows the same model, but would hand labels to a metric.
             watching["objective"] = "multi:softprob"
         return watching
 
     def _train(self, training: tuple[Any, ...], validation: Validation, on_round: OnRound) -> None:
-        if on_round:  # first, since a callback that stops the fit is the last to be called
+        if on_round:  # It goes first, since XGBoost skips the callbacks after one that stops the fit.
             self.model.callbacks = [_callback(on_round), *(self.model.callbacks or [])]
-        is_for_card = self.parameters.get("device", "cpu") != "cpu"
-        if is_for_card and self.parameters.get("tree_method") == "exact":
-            raise NotImplementedError("XGBoost has no exact method on a GPU")
         _fit(self.model, training, validation)
-        if (
-            is_for_card
-            and json.loads(self.model.get_booster().save_config())["learner"]["generic_param"]["device"] == "cpu"
-        ):
+        if self._is_for_gpu and _device_of(self.model.get_booster()) == "cpu":
             raise NotImplementedError("XGBoost could not use the GPU, and fell back to the CPU")
 
     def inspect(self) -> harness.Fitted:
@@ -132,7 +147,8 @@ class XGBoost(Adapter):
             **trees.get("gbtree_train_param", {}),
             **trees.get("tree_train_param", {}),
         }
-        dumps, gains = booster.get_dump(), booster.get_score(importance_type="total_gain")
+        dumps = booster.get_dump()
+        gains = booster.get_score(importance_type="total_gain")
         return harness.Fitted(
             {name: typed(value) for name, value in parameters.items() if name not in _ALIASES or name == "seed"},
             trees=len(dumps),
@@ -145,12 +161,53 @@ class XGBoost(Adapter):
         """A DMatrix keeps its scores, so each call adds only the new rounds."""
         import xgboost
 
-        matrix = xgboost.DMatrix(self._with_zeros(X), enable_categorical=True)
+        booster = self.model.get_booster()
+        matrix = xgboost.DMatrix(
+            self._as_array(X), missing=self.model.missing, feature_types=booster.feature_types, enable_categorical=True
+        )
         for stop in rounds:
-            yield self._from_booster(self.model.get_booster().predict(matrix, iteration_range=(0, stop)))
+            options = {"iteration_range": (0, stop), "output_margin": self._needs_margins, "validate_features": False}
+            yield self._finished(booster.predict(matrix, **options))
 
-    def _predict(self, method: Any, X: Any) -> Any:
-        return method(self._with_zeros(X))
+    def _predict(self, X: Any) -> Any:
+        if self._is_linear:  # gblinear can't predict in place.
+            method = self.model.predict_proba if self.classifies else self.model.predict
+            return method(self._with_zeros(X))
+        prediction = self.model.get_booster().inplace_predict(
+            self._as_array(X),
+            predict_type="margin" if self._needs_margins else "value",
+            missing=self.model.missing,
+            validate_features=False,
+        )
+        return self._finished(prediction)
+
+    @property
+    def _needs_margins(self) -> bool:
+        return self.classifies and self.model.objective in _OBJECTIVES_WITHOUT_PROBABILITIES
+
+    def _finished(self, prediction: Any) -> Any:
+        if hasattr(prediction, "__cuda_array_interface__"):
+            prediction = prediction.get()
+        if self._needs_margins:
+            prediction = probabilities_of(prediction)
+        return self._with_both_classes(prediction)
+
+    def _for_fit(self, X: Any) -> Any:
+        return self._as_array(X) if self._is_for_gpu else self._with_zeros(X)
+
+    def _as_array(self, X: Any) -> Any:
+        """XGBoost bins a host array on the CPU, and can't predict it in place on a GPU, so it gets a CuPy array there.
+
+        It takes sparse matrices only from the host. A model that was unpickled without a GPU predicts on the CPU.
+        """
+        if is_frame(X) and not math.isnan(self.model.missing):
+            return X  # In an array, a category whose code equals `missing` would count as missing.
+        matrix = as_matrix(self._with_zeros(X), "float32")
+        if self._is_for_gpu and not hasattr(matrix, "nnz") and not self._is_linear and _cupy_has_gpu():
+            import cupy
+
+            return cupy.asarray(matrix)
+        return matrix
 
     def _with_zeros(self, X: Any) -> Any:
         """XGBoost reads a sparse matrix's absent entries as missing, which may go to either side of a split.
@@ -163,7 +220,8 @@ class XGBoost(Adapter):
         import numpy as np
         import scipy.sparse
 
-        stored, rows = X.tocoo(), np.arange(X.shape[0])
+        stored = X.tocoo()
+        rows = np.arange(X.shape[0])
         values = np.concatenate([stored.data, np.zeros(len(rows) * len(self._signed_columns), X.dtype)])
         at_row = np.concatenate([stored.row, np.repeat(rows, len(self._signed_columns))])
         at_column = np.concatenate([stored.col, np.tile(self._signed_columns, len(rows))])
@@ -180,21 +238,46 @@ class DaskXGBoost(XGBoost):
 
         kind = dask.DaskXGBClassifier if self.classifies else dask.DaskXGBRegressor
         with self.cluster.holding(training, validation) as (client, *rows):
-            spread = kind(**self.model.get_params() | {"n_jobs": self.cluster.threads})
-            spread.client = client
-            _fit(spread, *rows)
-        self.model.load_model(spread.get_booster().save_raw())
-        self.model.get_booster().load_config(spread.get_booster().save_config())
+            distributed = kind(**self.model.get_params() | {"n_jobs": self.cluster.threads})
+            distributed.client = client
+            _fit(distributed, *rows)
+        self.model.load_model(distributed.get_booster().save_raw())
+        self.model.get_booster().load_config(distributed.get_booster().save_config())
         self.model.set_params(n_jobs=self.parameters.get("n_jobs"))
 
     def inspect(self) -> harness.Fitted:
         return self.cluster.with_traffic(super().inspect())
 
 
+def _cupy_has_gpu() -> bool:
+    if importlib.util.find_spec("cupy") is None:
+        return False
+    import cupy
+
+    return bool(cupy.is_available())
+
+
+def _check_gpu(parameters: dict[str, Any]) -> None:
+    if parameters.get("tree_method") == "exact":
+        raise NotImplementedError("XGBoost has no exact method on a GPU")
+    if not _cupy_has_gpu():
+        raise NotImplementedError(
+            "XGBoost could not use the GPU: its data goes there through CuPy, which needs the extra [cuda] and a "
+            "driver for CUDA 13"
+        )
+
+
+def _device_of(booster: Any) -> str:
+    return str(json.loads(booster.save_config())["learner"]["generic_param"]["device"])
+
+
 def _fit(model: Any, training: tuple[Any, ...], validation: Validation) -> None:
-    (X, y, weights), held_weights = training, weights_of(validation)
-    held_out = {"eval_set": [validation[:2]]} if validation else {}
-    held_out |= {} if held_weights is None else {"sample_weight_eval_set": [held_weights]}
+    X, y, weights = training
+    held_out = {}
+    if validation:
+        held_out["eval_set"] = [validation[:2]]
+    if (validation_weights := weights_of(validation)) is not None:
+        held_out["sample_weight_eval_set"] = [validation_weights]
     model.fit(X, y, sample_weight=weights, verbose=False, **held_out)
 
 
@@ -216,7 +299,8 @@ def _stopping_callback(stopping: harness.EarlyStopping, loss: str, metric: Nativ
         def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
             [history] = evals_log.values()
             is_done = stopping.is_done(metric.sign * history[metric.name][-1], history[loss][-1])
-            model.set_attr(best_iteration=str(stopping.best_rounds - 1))  # which comes back from a cluster too
+            # An attribute of the booster comes back from a cluster, which the state of `stopping` does not.
+            model.set_attr(best_iteration=str(stopping.best_rounds - 1))
             return is_done
 
     return Callback()
@@ -267,7 +351,7 @@ def _is_shift_invariant(settings: Any) -> bool:
 
 
 def _handles(settings: Any) -> harness.Handles:
-    # It sends a level that it has not seen to the left, whatever is there. A missing one goes with the rest.
+    # XGBoost sends an unseen level left at every split. As a missing value, it takes the learned default direction.
     categories = settings.get("tree_method") != "exact"
     return harness.Handles(categories=categories, missing=True, sparse=True, missing_categories=True)
 

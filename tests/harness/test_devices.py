@@ -71,7 +71,7 @@ def test_without_a_gpu_the_command_says_so(command, monkeypatch):
 
 def test_nothing_runs_on_the_cpu_under_the_label(card, run):
     reasons = {
-        "xgboost": "fell back to the CPU",
+        "xgboost": "could not use the GPU",
         "xgboost[tree_method=exact]": "no exact method",
         "lightgbm": "not enabled in this build",
         "catboost": "CUDA",

@@ -8,14 +8,18 @@ from typing import Any, Self
 import harness
 
 from .. import search_spaces
-from ..adapter import Adapter, OnRound, Stopping, Validation, same_names, weights_of
+from ..adapter import Adapter, OnRound, Stopping, Validation, is_frame, same_names, weights_of
 from .conventions import BY_POSITION, Algorithm, is_shift_invariant, preload_scikit_learn, scikit_learn_class
+from .prediction import openmp_threads_for, predict_unchecked
 
-_PATIENCE = "early_stopping_rounds"  # the adapters' own keyword
+_PATIENCE = "early_stopping_rounds"  # The adapters take this keyword themselves.
 _MOST_BINS = 255
 
 
-class _Staged(Adapter):
+class _Booster(Adapter):
+    def _predict(self, X: Any) -> Any:
+        return predict_unchecked(self.model.predict_proba if self.classifies else self.model.predict, X)
+
     def staged_predict(self, X: Any) -> Any:
         return self.model.staged_predict(X)
 
@@ -23,8 +27,8 @@ class _Staged(Adapter):
         return self.model.staged_predict_proba(X)
 
 
-class HistGradientBoosting(_Staged):
-    """It has no parameter for threads, and follows the OpenMP limit that every worker is started with."""
+class HistGradientBoosting(_Booster):
+    """The class has no parameter for threads, and follows the OpenMP limit that every worker is started with."""
 
     def fit(
         self,
@@ -46,7 +50,7 @@ class HistGradientBoosting(_Staged):
             held_out = {"X_val": validation[0], "y_val": validation[1], "sample_weight_val": weights_of(validation)}
         if "scoring" in parameters:
             stopping = None
-        if hasattr(X, "dtypes") and not isinstance(groups := parameters.get("interaction_cst"), str | None):
+        if is_frame(X) and not isinstance(groups := parameters.get("interaction_cst"), str | None):
             parameters["interaction_cst"] = _with_categories_first(groups, X)
         self.model = kind(**parameters)
         with (
@@ -57,19 +61,23 @@ class HistGradientBoosting(_Staged):
         if stopping:
             del self.model._predictors[stopping.best_rounds :]
         elif validation:
-            # Unlike the others, it would keep the rounds after its best. The first score is before any round.
+            # scikit-learn would keep the rounds after the best one. Its first score is from before any round.
             del self.model._predictors[self.model.validation_score_[1:].argmax() + 1 :]
         self.n_estimators_ = self.model.n_iter_
         return self
+
+    def _predict(self, X: Any) -> Any:
+        with openmp_threads_for(X):
+            return super()._predict(X)
 
     def inspect(self) -> harness.Fitted:
         import numpy as np
 
         model = self.model
-        trees = [tree.nodes for own in model._predictors for tree in own]
+        trees = [tree.nodes for round_trees in model._predictors for tree in round_trees]
         splits = np.concatenate([nodes[nodes["is_leaf"] == 0] for nodes in trees])
         columns = np.arange(model.n_features_in_)
-        if model.is_categorical_ is not None:  # inside, those columns come first
+        if model.is_categorical_ is not None:  # The model puts the categorical columns first.
             columns = np.argsort(~model.is_categorical_, kind="stable")
         gains = np.bincount(columns[splits["feature_idx"]], splits["gain"], model.n_features_in_)
         parameters = model.get_params() | {"early_stopping": model.do_early_stopping_}
@@ -78,7 +86,7 @@ class HistGradientBoosting(_Staged):
 
 
 def _with_categories_first(groups: Any, X: Any) -> list[list[int]]:
-    """It moves the categorical columns to the front, and does not move the interaction constraints with them."""
+    """scikit-learn moves the categorical columns to the front, and not the interaction constraints with them."""
     order = sorted(range(X.shape[1]), key=lambda at: X.dtypes.iloc[at] != "category")
     places = {at: place for place, at in enumerate(order)}
     return [[places.get(at, at) for at in group] for group in groups]
@@ -91,7 +99,7 @@ def _predictions(model: Any, scores: Any) -> Any:
 
 @contextlib.contextmanager
 def _stopping_by(model: Any, stopping: harness.EarlyStopping) -> Iterator[None]:
-    """A `scoring` function would have it predict with all its trees, on training rows too, after every round."""
+    """A `scoring` function would make the model predict with all its trees, on training rows too, after every round."""
     record_losses = model._check_early_stopping_loss
 
     def is_done(**rows: Any) -> bool:
@@ -109,15 +117,17 @@ def _stopping_by(model: Any, stopping: harness.EarlyStopping) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _reporting_rounds(model: Any, on_round: Any) -> Iterator[None]:
-    """It has no callback, but a verbose fit calls a method after each round."""
-    verbose, model.verbose, model._print_iteration_stats = model.verbose, 2, lambda _: on_round()
+    """HistGradientBoosting has no callback, but a verbose fit calls a method after each round."""
+    verbose = model.verbose
+    model.verbose = 2
+    model._print_iteration_stats = lambda _: on_round()
     with contextlib.redirect_stdout(io.StringIO()):
         yield
     model.verbose = verbose
     del model._print_iteration_stats
 
 
-class GradientBoosting(_Staged):
+class GradientBoosting(_Booster):
     def fit(
         self,
         X: Any,
@@ -132,7 +142,7 @@ class GradientBoosting(_Staged):
         kind = ensemble.GradientBoostingClassifier if self.classifies else ensemble.GradientBoostingRegressor
         parameters = dict(self.parameters)
         patience = parameters.pop(_PATIENCE, None)
-        watch = _Watch(validation, stopping or harness.EarlyStopping(patience)) if validation else None
+        watch = _Monitor(validation, stopping or harness.EarlyStopping(patience)) if validation else None
 
         def monitor(*state: Any) -> bool:
             is_done = bool(watch and watch(*state))
@@ -155,12 +165,14 @@ class GradientBoosting(_Staged):
         )
 
 
-class _Watch:
-    """Early stopping on given rows. GradientBoosting's own would draw different ones from the other boosters'."""
+class _Monitor:
+    """Early stopping on given rows. GradientBoosting would hold out other rows than the other boosters get."""
 
     def __init__(self, validation: tuple[Any, ...], stopping: harness.EarlyStopping) -> None:
-        self._X, self._y = validation[0].astype("float32"), validation[1].astype("float64")
-        self._weights, self.stopping = weights_of(validation), stopping
+        self._X = validation[0].astype("float32")
+        self._y = validation[1].astype("float64")
+        self._weights = weights_of(validation)
+        self.stopping = stopping
 
     def __call__(self, this_round: int, model: Any, _: object) -> bool:
         if this_round == 0:
@@ -191,13 +203,17 @@ def _checked_for_histograms(settings: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _overruled_by_patience(settings: Mapping[str, Any]) -> dict[str, str]:
-    own = ("early_stopping", "n_iter_no_change", "validation_fraction") if settings.get(_PATIENCE) else ()
-    return {name: f"{_PATIENCE} decides when it stops, unless that is None" for name in own if name in settings}
+    if not settings.get(_PATIENCE):
+        return {}
+    overruled = ("early_stopping", "n_iter_no_change", "validation_fraction")
+    reason = f"{_PATIENCE} decides when it stops, unless that is None"
+    return {name: reason for name in overruled if name in settings}
 
 
 def _without_idle_leaf_limit(settings: Mapping[str, Any]) -> Mapping[str, Any]:
     """A limit that the depth makes idle would still switch GradientBoosting to its slower best-first builder."""
-    depth, leaves = settings.get("max_depth"), settings.get("max_leaf_nodes")
+    depth = settings.get("max_depth")
+    leaves = settings.get("max_leaf_nodes")
     idle = isinstance(depth, int) and isinstance(leaves, int) and leaves >= 2**depth
     return {**settings, "max_leaf_nodes": None} if idle else settings
 
@@ -209,7 +225,7 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         "max_leaves": "max_leaf_nodes",
         "reg_alpha": harness.Fixed(0),
         "min_split_gain": harness.Fixed(0),
-        "colsample": harness.Fixed(1),  # their max_features samples at each node, not for each tree
+        "colsample": harness.Fixed(1),  # max_features samples at each node, not for each tree.
     }
     histogram = harness.Vocabulary(
         {
@@ -222,7 +238,7 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         },
         native_names=Algorithm(scikit_learn_class, "HistGradientBoosting").keywords,
         ineffective=_overruled_by_patience,
-        matched={"early_stopping": False},  # it turns itself on above 10,000 rows
+        matched={"early_stopping": False},  # Early stopping turns itself on above 10,000 rows.
         complete=_checked_for_histograms,
         by_position=BY_POSITION,
         is_shift_invariant=is_shift_invariant,

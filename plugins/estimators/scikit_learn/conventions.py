@@ -23,20 +23,27 @@ class Algorithm:
     tree: str | None = None  # the algorithm that it wraps, which gets the parameters that it doesn't take itself
 
     def build(self, classifies: bool, parameters: Mapping[str, Any]) -> Any:
-        kind, own = self._class(self.name, classifies), dict(parameters)
+        kind = self._class(self.name, classifies)
+        keywords = dict(parameters)
         if self.tree:
-            for_trees = {name: own.pop(name) for name in set(own) - set(inspect.signature(kind).parameters)}
-            own["estimator"] = self._class(self.tree, classifies)(**for_trees)
-        return BeforeLinearModel(kind(**own), classifies) if self.name == EMBEDDING else kind(**own)
+            accepted = inspect.signature(kind).parameters
+            for_trees = {name: keywords.pop(name) for name in parameters if name not in accepted}
+            keywords["estimator"] = self._class(self.tree, classifies)(**for_trees)
+        model = kind(**keywords)
+        return BeforeLinearModel(model, classifies) if self.name == EMBEDDING else model
 
     def keywords(self, *more: str) -> dict[str, str]:
-        owners = filter(None, (self.name, self.tree))
-        kinds = filter(None, [self._class(owner, classifies) for owner in owners for classifies in (True, False)])
-        names = {name for kind in kinds for name in inspect.signature(kind).parameters}
+        names: set[str] = set()
+        for algorithm in filter(None, (self.name, self.tree)):
+            for classifies in (True, False):
+                if kind := self._class(algorithm, classifies):
+                    names.update(inspect.signature(kind).parameters)
         return same_names(*more, *(names - {"estimator"}))
 
     def _class(self, name: str, classifies: bool) -> Any:
-        return self.find(name + ("" if name == EMBEDDING else "Classifier" if classifies else "Regressor"))
+        if name == EMBEDDING:
+            return self.find(name)
+        return self.find(name + ("Classifier" if classifies else "Regressor"))
 
 
 def grower_of(model: Any) -> Any:
@@ -50,11 +57,11 @@ def parameters_of(model: Any) -> dict[str, Any]:
 
 
 def is_shift_invariant(settings: Mapping[str, Any]) -> bool:
-    """Any part of the user's own that sees the target may depend on where its zero is."""
-    has_own_part = any(settings.get(name) is not None for name in ("objective", "init", "scoring"))
-    has_own_encoder = not isinstance(settings.get("category_encoder"), str | None)
+    """Any custom part that sees the target may depend on where its zero is."""
+    has_custom_part = any(settings.get(name) is not None for name in ("objective", "init", "scoring"))
+    has_custom_encoder = not isinstance(settings.get("category_encoder"), str | None)
     losses = [settings.get(name, "squared_error") for name in ("loss", "criterion")]
-    return all(loss in _LOSSES_OF_THE_ERROR for loss in losses) and not (has_own_part or has_own_encoder)
+    return all(loss in _LOSSES_OF_THE_ERROR for loss in losses) and not (has_custom_part or has_custom_encoder)
 
 
 def scikit_learn_class(name: str) -> Any:

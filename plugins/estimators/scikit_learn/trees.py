@@ -33,6 +33,13 @@ _SEARCH_SPACES = {
 }
 
 
+def _find(algorithm: str, name: str) -> Any:
+    """The estimator itself is a subclass that predicts faster. The trees inside an ensemble are scikit-learn's."""
+    from . import subclasses
+
+    return getattr(subclasses, name) if name.startswith(algorithm) else scikit_learn_class(name)
+
+
 def _build(algorithm: Algorithm, classifies: bool, /, **parameters: Any) -> Any:
     if algorithm.name == "AdaBoost":
         parameters.setdefault("max_depth", 1 if classifies else 3)
@@ -51,7 +58,7 @@ def handles_of(algorithm: str, settings: Mapping[str, Any]) -> harness.Handles:
         return plain
     if algorithm == "ExtraTrees" or settings.get("splitter") == "random":
         return replace(plain, categories=True)
-    # Where they are asked for by name, scikit-learn itself gets to say that it has none for more classes.
+    # If the user asks for categories in a multiclass task, they are passed on, and scikit-learn gives its error.
     is_asked = "categorical_features" in settings
     return replace(plain, categories=True, max_categories=255, multiclass_categories=is_asked)
 
@@ -88,12 +95,15 @@ def _spec(
         "max_bins": harness.Fixed(None),
         "n_jobs": harness.Fixed(1),
     }
-    made = Algorithm(scikit_learn_class, algorithm, _TREE if algorithm in ("Bagging", "AdaBoost") else None)
+    made = Algorithm(partial(_find, algorithm), algorithm, _TREE if algorithm in ("Bagging", "AdaBoost") else None)
+    description = f"scikit-learn's {algorithm}"
+    if algorithm == EMBEDDING:
+        description += ", before a linear model"
     return harness.EstimatorSpec(
         name,
         partial(_build, made, True),
         partial(_build, made, False),
-        description=f"scikit-learn's {algorithm}" + ", before a linear model" * (algorithm == EMBEDDING),
+        description=description,
         handles=partial(handles_of, algorithm),
         vocabulary=harness.Vocabulary(
             {**shared, **names},
