@@ -203,9 +203,7 @@ class XGBoost(Adapter):
         if is_frame(X) and not math.isnan(self.model.missing):
             return X  # In an array, a category whose code equals `missing` would count as missing.
         matrix = as_matrix(self._with_zeros(X), "float32")
-        if self._is_for_gpu and not hasattr(matrix, "nnz") and not self._is_linear and _cupy_has_gpu():
-            import cupy
-
+        if self._is_for_gpu and not hasattr(matrix, "nnz") and not self._is_linear and (cupy := _usable_cupy()):
             return cupy.asarray(matrix)
         return matrix
 
@@ -249,18 +247,18 @@ class DaskXGBoost(XGBoost):
         return self.cluster.with_traffic(super().inspect())
 
 
-def _cupy_has_gpu() -> bool:
+def _usable_cupy() -> Any:
+    """None without CuPy or a GPU. An import statement would make CuPy a requirement of a CPU run's Dask workers."""
     if importlib.util.find_spec("cupy") is None:
-        return False
-    import cupy
-
-    return bool(cupy.is_available())
+        return None
+    cupy = importlib.import_module("cupy")
+    return cupy if cupy.is_available() else None
 
 
 def _check_gpu(parameters: dict[str, Any]) -> None:
     if parameters.get("tree_method") == "exact":
         raise NotImplementedError("XGBoost has no exact method on a GPU")
-    if not _cupy_has_gpu():
+    if _usable_cupy() is None:
         raise NotImplementedError(
             "XGBoost could not use the GPU: its data goes there through CuPy, which needs the extra [cuda] and a "
             "driver for CUDA 13"

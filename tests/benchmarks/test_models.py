@@ -1,5 +1,6 @@
 """Every trial of the suite `speed`, repeated in one process, on one and two threads; and saving and loading.
 
+Each estimator is built and called as in a trial, so the official ones predict through their fastest interfaces.
 Peak memory needs a process of its own, so the suite itself measures that.
 """
 
@@ -32,7 +33,7 @@ CASES = [
     (data, threads, "as-prepared", name)
     for data in SUITE.datasets
     for threads in (2, 1)
-    for name in [*SUITE.estimators, *BINNED_FORESTS * (data == MEDIUM)]
+    for name in [*SUITE.estimators, *(BINNED_FORESTS if data == MEDIUM else [])]
     if data in SUITE.only_on.get(name, [data])
 ]
 CASES += [(MEDIUM, 2, form, name) for form in ("frame", "csr") for name in SUITE.estimators[:6]]
@@ -54,14 +55,20 @@ def spec_of(name):
 class Case:
     def __init__(self, data, threads, form, name):
         [wanted] = parse(name)
-        (table, split), spec = load(data), spec_of(wanted.name)
+        table, split = load(data)
+        spec = spec_of(wanted.name)
         factory = spec.regressor if table.task == "regression" else spec.classifier
         spec.preload()
         keywords = resolve(spec, factory, wanted.params, "matched", threads, seed=0).keywords
         inputs = encode(table, split, spec.handles_with(keywords).for_task(table.task), False).inputs
-        self.name, self.setting = name, f"{data}, {form}, threads={threads}"
-        self.model, self.truth, self.classifies = factory(**keywords), table.y[split.is_test], bool(inputs.classes)
-        self.X, self.y, self.X_test = FORMS[form](inputs.X), inputs.y, FORMS[form](inputs.X_test)
+        self.name = name
+        self.setting = f"{data}, {form}, threads={threads}"
+        self.model = factory(**keywords)
+        self.classifies = bool(inputs.classes)
+        self.X = FORMS[form](inputs.X)
+        self.y = inputs.y
+        self.X_test = FORMS[form](inputs.X_test)
+        self.truth = table.y[split.is_test]
         self.is_fitted = False
 
     def fit(self):
@@ -113,7 +120,7 @@ def test_predict(case, timed, rows, rounds):
     assert len(timed(rounds, f"predict {X.shape[0]:,}", lambda: case.predict(X))) == X.shape[0]
 
 
-def own_format(model, path):
+def native_format(model, path):
     """Functions that save and load as its library advises."""
     inner = getattr(model, "model", model)
     if hasattr(model, "save"):
@@ -128,7 +135,7 @@ def own_format(model, path):
 @pytest.mark.parametrize("step", ["save", "load"])
 def test_storing(case, timed, step, tmp_path):
     path = tmp_path / "model.ubj"
-    save, restore = own_format(case.fitted(), path)
+    save, restore = native_format(case.fitted(), path)
     save()
     timed(3, step, save if step == "save" else restore, lambda _: f"{path.stat().st_size / 1024:,.0f} KiB")
     assert path.stat().st_size

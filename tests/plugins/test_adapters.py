@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from sklearn.base import clone
 
 import harness
 from harness.data.encoding import TargetCoding
@@ -103,6 +104,9 @@ def test_every_booster_beats_the_baseline_on_every_task_in_every_mode(run, mode)
     assert outcome.ok
     boosters = outcome.results[outcome.results["estimator"] != "baseline"]
     assert (boosters["roc_auc"].fillna(boosters["r2"]) > 0.55).all()
+    errors = outcome.results.assign(error=(1 - outcome.results["accuracy"]).fillna(outcome.results["rmse"]))
+    errors = errors.pivot(index="estimator", columns="dataset", values="error")
+    assert (errors.loc[BOOSTERS] < 0.75 * errors.loc["baseline"]).all(axis=None), errors
     assert (boosters["n_train"] + boosters["n_validation"] == 560).all()
     assert set(boosters["n_validation"]) == {84 if mode == "converged" else 0}
     if mode == "matched":
@@ -126,9 +130,11 @@ def test_early_stopping_keeps_the_best_round(name, noisy):
 @pytest.mark.parametrize("name", BOOSTERS)
 @pytest.mark.parametrize(("metric", "classes"), [("roc_auc", 2), ("average_precision", 2), ("f1", 3), ("mae", 0)])
 def test_early_stopping_watches_the_metric_itself(name, metric, classes, noisy):
-    X, weights = noisy[0][:200], np.resize([0.5, 1, 2], 200)
+    X = noisy[0][:200]
+    weights = np.resize([0.5, 1, 2], 200)
     y = np.digitize(noisy[1][:200], [0, 1][: classes - 1]) if classes else noisy[1][:200]
-    metric, scores = REGISTRY.metrics[metric], []
+    metric = REGISTRY.metrics[metric]
+    scores = []
 
     class Recording(harness.EarlyStopping):
         def is_done(self, score, loss):
@@ -146,7 +152,8 @@ def test_early_stopping_watches_the_metric_itself(name, metric, classes, noisy):
 
 @pytest.mark.parametrize("text", ["lightgbm[boosting_type=dart", "xgboost[rate_drop=0.3"])
 def test_dart_stops_early_and_is_the_model_as_it_was_at_its_best_round(text, noisy):
-    (X, y), text = noisy, f"{text},max_depth=3,learning_rate=0.5"
+    X, y = noisy
+    text = f"{text},max_depth=3,learning_rate=0.5"
     stopped = build(f"{text},n_estimators=200,early_stopping_rounds=5]")
     rounds = stopped.fit(X[:400], y[:400], validation=(X[400:], y[400:])).n_estimators_
     assert 1 < rounds < 50
@@ -154,10 +161,21 @@ def test_dart_stops_early_and_is_the_model_as_it_was_at_its_best_round(text, noi
     np.testing.assert_array_equal(stopped.predict(X), shorter.predict(X))
 
 
-def test_lightgbm_makes_room_for_no_more_leaves_than_there_are_rows(noisy):
-    model = build("lightgbm[max_depth=None,n_estimators=1]").fit(*noisy)
-    assert model.inspect().parameters["num_leaves"] == 600
-    assert model.inspect().leaves > 64
+@pytest.mark.parametrize(
+    ("limits", "rows", "leaves"),
+    [
+        ("max_depth=None", 600, 600),
+        ("max_depth=None,max_leaves=1000", 100, 100),
+        ("max_depth=3,max_leaves=1000", 600, 8),
+        ("max_depth=None,max_leaves=40", 600, 40),
+    ],
+)
+def test_lightgbm_makes_room_only_for_the_leaves_that_it_can_grow(noisy, limits, rows, leaves):
+    X, y = noisy[0][:rows], noisy[1][:rows]
+    model = build(f"lightgbm[{limits},n_estimators=2]").fit(X, y)
+    assert model.inspect().parameters["num_leaves"] == leaves
+    uncapped = clone(model.model).set_params(num_leaves=min(model.parameters["num_leaves"], 2000)).fit(X, y)
+    np.testing.assert_array_equal(model.predict(X), uncapped.booster_.predict(X))
 
 
 @pytest.fixture
@@ -234,23 +252,45 @@ def test_trees_and_forests_score_like_their_counterparts_on_every_task(run):
     scores = results.assign(score=results["roc_auc"].fillna(results["r2"])).pivot(
         index="dataset", columns="estimator", values="score"
     )
-    np.testing.assert_allclose(scores[few[::2]], scores[few[1::2]], atol=0.1)
+    np.testing.assert_allclose(scores[few[::2]], scores[few[1::2]], atol=0.05)
+    # The three tasks have separate noise, so their mean holds each pair closer.
+    np.testing.assert_allclose(scores[few[::2]].mean(), scores[few[1::2]].mean(), atol=0.02)
     grown = results[results["status"] == "ok"]
     assert (grown["leaves"] > grown["trees"]).all()
     assert set(grown["trees"]) == {1, 20, 100}
     assert (scores[["ref-id3", "ref-c45"]].dropna() > 0.55).all(axis=None)
 
 
+EVERY_TREE_TAKES = {"max_depth", "max_leaves", "min_samples_leaf"}
+TREES_ALSO_TAKE = {
+    "sklearn-cart": set(),
+    "sklearn-rf": {"subsample"},
+    "sklearn-extra-trees": set(),  # It samples rows only with bootstrap=True.
+    "sklearn-bagging": {"subsample", "colsample"},
+    "sklearn-adaboost": {"learning_rate"},
+    "sklearn-tree-embedding": set(),
+    "ref-cart": {"max_bins"},
+    "ref-rf": {"max_bins", "subsample", "colsample"},
+    "ref-extra-trees": {"max_bins", "subsample", "colsample"},
+    "ref-bagging": {"max_bins", "subsample", "colsample"},
+    "ref-adaboost": {"max_bins", "learning_rate"},
+    "ref-tree-embedding": {"max_bins"},
+}
+
+
 @pytest.mark.parametrize("name", TREES)
 @pytest.mark.parametrize(("parameter", "value"), CHANGES.items())
 def test_a_parameter_of_a_tree_has_an_effect_or_is_refused(name, parameter, value, noisy):
-    (X, y), few = noisy, "" if "cart" in name else "n_estimators=3,"
-    try:
-        changed = build(f"{name}[{few}{parameter}={value}]").fit(X, y)
-    except harness.UsageError:
-        assert parameter not in ("max_depth", "max_leaves", "min_samples_leaf")
+    X, y = noisy
+    few = "" if "cart" in name else "n_estimators=3,"
+    text = f"{name}[{few}{parameter}={value}]"
+    if parameter in EVERY_TREE_TAKES | TREES_ALSO_TAKE[name]:
+        changed = build(text).fit(X, y)
+        plain = build(f"{name}[{few}random_state=0]").fit(X, y)
+        assert np.abs(changed.predict(-X) - plain.predict(-X)).max() > 1e-3
     else:
-        assert np.abs(changed.predict(-X) - build(f"{name}[{few}random_state=0]").fit(X, y).predict(-X)).max() > 1e-3
+        with pytest.raises(harness.UsageError, match=f"can't honour ({parameter}|max_samples)="):
+            build(text)
 
 
 @pytest.mark.parametrize("name", ["sklearn-rf", "sklearn-bagging"])
@@ -379,7 +419,7 @@ def test_one_thread_means_one_core(run):
 
 def test_catboost_predicts_with_the_same_thread_count(noisy, monkeypatch):
     model = build("catboost[n_estimators=2]").fit(*noisy)
-    monkeypatch.setattr(model.model, "predict", lambda X, thread_count: thread_count)
+    monkeypatch.setattr(model.model, "predict", lambda X, thread_count, ntree_end: thread_count)
     assert model.predict(noisy[0]) == 1
 
 

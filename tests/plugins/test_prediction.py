@@ -189,7 +189,7 @@ def test_a_forest_starts_a_pool_only_for_many_rows(monkeypatch):
     monkeypatch.setattr(joblib.parallel.ThreadingBackend, "_get_pool", lambda self: pools.append(1) or get_pool(self))
     on_one_thread = model.predict(X)
     assert not pools
-    monkeypatch.setattr(subclasses, "_MOST_STEPS_ON_ONE_THREAD", ROWS)
+    monkeypatch.setattr(subclasses, "_STEPS_THAT_A_POOL_COSTS", ROWS)
     np.testing.assert_allclose(model.predict(X), on_one_thread)
     assert pools
 

@@ -14,7 +14,7 @@ def test_its_limits_name_what_it_runs_as_the_report_will():
         *SUITE.estimators,
         *SUITE.datasets,
     ]
-    assert {dataset for own in SUITE.only_on.values() for dataset in own} <= set(SUITE.datasets)
+    assert {dataset for datasets in SUITE.only_on.values() for dataset in datasets} <= set(SUITE.datasets)
 
 
 def test_it_has_every_in_house_algorithm_that_has_a_counterpart():

@@ -1,25 +1,50 @@
 """The distributed estimators, each on real worker processes."""
 
 import json
+import pickle
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import harness
+from harness_plugins.estimators import trial_cluster
 
 SMALL = "n_estimators=5,max_depth=3"
 
 
-def test_they_match_their_single_machine_kin_and_count_their_traffic(run):
-    kin = {"ref-lightgbm-data": "ref-lightgbm", "xgboost-dask": "xgboost", "lightgbm-dask": "lightgbm"}
-    specs = [f"{name}[{SMALL}]" for pair in kin.items() for name in pair]
+def test_they_match_their_single_machine_versions_and_count_their_traffic(run):
+    pairs = {"ref-lightgbm-data": "ref-lightgbm", "xgboost-dask": "xgboost", "lightgbm-dask": "lightgbm"}
+    specs = [f"{name}[{SMALL}]" for pair in pairs.items() for name in pair]
     results = run(data="credit", estimators=specs, mode="matched", folds=1).results
     assert set(results["status"]) == {"ok"}, results["message"].tolist()
-    for spread, alone in zip(results[::2].itertuples(), results[1::2].itertuples(), strict=True):
-        assert spread.log_loss == pytest.approx(alone.log_loss, rel=0.01)
-        assert (spread.trees, spread.leaves) == (alone.trees, alone.leaves)
-        assert json.loads(spread.measures)["loopback_bytes"] > 100_000
+    for distributed, alone in zip(results[::2].itertuples(), results[1::2].itertuples(), strict=True):
+        assert distributed.log_loss == pytest.approx(alone.log_loss, rel=0.01)
+        assert (distributed.trees, distributed.leaves) == (alone.trees, alone.leaves)
+        assert json.loads(distributed.measures)["loopback_bytes"] > 100_000
     ours = json.loads(results["measures"][0])
     assert ours["loopback_bytes"] > ours["setup_bytes"] + ours["training_bytes"] > 100_000
+
+
+@pytest.fixture
+def one_worker(monkeypatch):
+    """A trial's cluster lasts as long as its process, so a fit in the tests' process gets one that ends."""
+    with harness.local_cluster(1) as client:
+        monkeypatch.setattr(trial_cluster, "_client", lambda workers, threads: client)
+        yield
+
+
+@pytest.mark.usefixtures("one_worker")
+@pytest.mark.filterwarnings("ignore:Parameter n_jobs will be ignored")
+def test_the_official_ones_predict_as_their_scikit_learn_classes():
+    rows = pd.DataFrame({"f0": np.arange(200.0) * 7 % 200, "f1": pd.Categorical(np.arange(200) % 4)})
+    y = (rows["f0"] > 80) ^ (rows["f1"] == 1)
+    for name in ("xgboost-dask", "lightgbm-dask"):
+        model = harness.fit(f"{name}[{SMALL},workers=1]", harness.Dataset(rows, y), mode="matched", threads=1)
+        adapter = pickle.loads(pickle.dumps(model)).estimator
+        expected = adapter.model.predict_proba(rows)
+        assert np.ptp(expected[:, 1]) > 0.1
+        np.testing.assert_allclose(adapter.predict_proba(rows), expected, rtol=1e-6)
 
 
 def test_memory_and_cpu_time_are_summed_over_the_workers(run, plugin):

@@ -14,9 +14,9 @@ from sklearn import ensemble, tree
 
 from .prediction import predict_unchecked
 
-# A call on joblib's pool takes 11 ms at least, because it polls for results. One thread makes about this many steps
-# in that time, counted as rows times the trees' depths.
-_MOST_STEPS_ON_ONE_THREAD = 3_000_000
+# A call on joblib's pool takes 11 ms at least, because it polls for results. One thread takes about this many steps
+# down the trees in that time, counted as the rows times the trees' depths.
+_STEPS_THAT_A_POOL_COSTS = 2_000_000
 
 
 def _predict_tree(model: Any, method: Callable[..., Any], X: Any, check_input: bool) -> Any:
@@ -31,9 +31,10 @@ def _predict_tree(model: Any, method: Callable[..., Any], X: Any, check_input: b
 
 
 def _predict_ensemble(model: Any, method: Callable[..., Any], X: Any) -> Any:
-    """Few rows get no pool. Others get threads, where bagging would send its trees to other processes."""
+    """Uses a pool only where it saves more than it costs. It is of threads, where bagging would start processes."""
     steps = np.shape(X)[0] * sum(member.tree_.max_depth for member in model.estimators_)
-    with joblib.parallel_config(backend="threading" if steps > _MOST_STEPS_ON_ONE_THREAD else "sequential"):
+    saved_steps = steps * (1 - 1 / joblib.effective_n_jobs(model.n_jobs))
+    with joblib.parallel_config(backend="threading" if saved_steps > _STEPS_THAT_A_POOL_COSTS else "sequential"):
         return predict_unchecked(method, X)
 
 
