@@ -241,7 +241,7 @@ def why_unavailable() -> str | None:
     if sys.version_info[:2] <= NEWEST_PYTHON:
         return "CatBoost is not installed; add it with `pip install catboost`"
     here, newest = (f"{major}.{minor}" for major, minor in (sys.version_info[:2], NEWEST_PYTHON))
-    return f"CatBoost has no build for Python {here}; install under Python {newest}, as `make run` does in a clone"
+    return f"""CatBoost has no build for Python {here}; run it with -e 'catboost[env="python=={newest} catboost"]'"""
 
 
 def _preload() -> None:

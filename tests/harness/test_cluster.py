@@ -15,7 +15,8 @@ import psutil
 import pytest
 
 import harness
-from harness.environment import current, usable_cores
+from harness.environment import current
+from harness.workers.cpu_load import usable_cores
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 # Each fit leaves a line: when it began and ended, its cores, and the Dask worker above it.

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.environment import usable_cores
 from harness.registry import Registry
 from harness.scaffold import write_package
+from harness.workers.cpu_load import usable_cores
 from harness.workers.in_process import InProcess
 
 # The others start a cluster for each of their many trials. tests/plugins/test_trial_cluster.py has them.

@@ -12,6 +12,7 @@ from harness.store import Store
 pytestmark = pytest.mark.in_process
 FORMAT_1 = Path(__file__).with_name("format_1")
 FORMAT_2 = Path(__file__).with_name("format_2")
+FORMAT_3 = Path(__file__).with_name("format_3")
 
 
 def started(outcome):
@@ -124,6 +125,16 @@ def test_a_folder_of_format_2_opens_whole(workdir):
     assert outcome.plan.model_dump(exclude_unset=True) == json.loads((FORMAT_2 / "run.json").read_text("utf-8"))
 
 
+def test_a_folder_of_format_3_opens_whole(workdir):
+    shutil.copytree(FORMAT_3, "old")
+    outcome = harness.report("old", quiet=True)
+    stored = [json.loads(line) for line in (FORMAT_3 / "trials.jsonl").read_text("utf-8").splitlines()]
+    assert [trial.model_dump(exclude_unset=True) for trial in outcome.trials.values()] == stored
+    assert outcome.plan.model_dump(exclude_unset=True) == json.loads((FORMAT_3 / "run.json").read_text("utf-8"))
+    assert ({trial.threads for trial in outcome.plan.trials}, set(outcome.results["threads"])) == ({2}, {1})
+    assert "xgboost: 3.2.0 → 3.5.1" in harness.compare("old", quiet=True).versions
+
+
 def test_a_trial_whose_predictions_were_deleted_runs_again(run):
     first = run()
     (first.folder / first.results["predictions"][1]).unlink()
@@ -165,12 +176,12 @@ def test_a_message_that_is_not_utf_8_is_read_back(stored):
     assert list(outcome.results["message"]) == ["no caf?.csv"]
 
 
-def test_a_run_into_a_folder_of_format_1_leaves_one_of_format_2(run):
+def test_a_run_into_a_folder_of_format_1_leaves_one_of_the_latest(run):
     shutil.copytree(FORMAT_1, "out")
     shutil.copy(FORMAT_1.parents[1] / "released/d081a22/run/results.csv", "out")
     earlier = Store(Path("out")).read_trials()
     outcome = run(data="iris", in_process=True)
-    assert (outcome.ok, outcome.plan.format_version) == (True, 2)
+    assert (outcome.ok, outcome.plan.format_version) == (True, 3)
     assert list(pd.read_csv("out/results.csv")["invocation"]) == started(outcome)
     assert Store(Path("out")).finished([*earlier, *outcome.trials]) == earlier | outcome.trials
 

@@ -1,5 +1,6 @@
 """On a Python that CatBoost has no build for, it is skipped with the reason, and everything else runs."""
 
+import re
 import sys
 
 import pytest
@@ -11,7 +12,7 @@ from harness.reports.screen import Screen
 from harness.verification import verify
 from harness_plugins.estimators import catboost as plugin
 
-REASON = "CatBoost has no build for Python 3.14; install under Python 3.13, as `make run` does in a clone"
+REASON = """CatBoost has no build for Python 3.14; run it with -e 'catboost[env="python==3.13 catboost"]'"""
 
 
 @pytest.fixture(autouse=True)
@@ -30,9 +31,9 @@ def test_it_and_its_variants_are_skipped_in_a_run(run):
 
 
 def test_fitting_or_checking_it_is_refused():
-    with pytest.raises(harness.UsageError, match=REASON):
+    with pytest.raises(harness.UsageError, match=re.escape(REASON)):
         harness.fit("catboost", data="titanic")
-    with pytest.raises(harness.UsageError, match=REASON):
+    with pytest.raises(harness.UsageError, match=re.escape(REASON)):
         harness.check("catboost")
 
 
@@ -58,4 +59,4 @@ def test_the_listing_and_verify_say_so(monkeypatch, capsys):
 def test_a_study_goes_on_with_our_own(workdir):
     outcome = harness.study("target-statistics", quiet=True)
     assert list(outcome.claims["verdict"]) == ["holds"]
-    assert REASON in next(workdir.rglob("studies/report.html")).read_text("utf-8")
+    assert "CatBoost has no build" in next(workdir.rglob("studies/report.html")).read_text("utf-8")

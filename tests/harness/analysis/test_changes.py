@@ -1,5 +1,9 @@
+import json
+import re
+
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 
 import harness
 
@@ -39,7 +43,7 @@ def test_a_30_percent_slowdown_is_found_in_one_estimator_or_in_all(timed, slower
     timed("old", 0), timed("new", 1, slower=slower)
     found = regressions()
     assert found
-    assert found <= {(name, "fit_seconds") for name in [*slower, "all estimators"]}
+    assert found <= {(name, "fit_seconds") for name in slower}
 
 
 def test_worse_scores_more_memory_and_new_failures_are_regressions_and_their_reverse_is_not(timed):
@@ -48,7 +52,7 @@ def test_worse_scores_more_memory_and_new_failures_are_regressions_and_their_rev
     assert regressions() == {("model0", "log_loss"), ("model1", "failures")}
     assert harness.compare("new", "old", quiet=True).ok
     timed("fat", 0, peak_memory_mib=80)
-    assert regressions(new="fat") == {(name, "peak_memory_mib") for name in [*NAMES, "all estimators"]}
+    assert regressions(new="fat") == {(name, "peak_memory_mib") for name in NAMES}
 
 
 def test_a_score_that_is_gone_is_a_regression(stored):
@@ -62,7 +66,65 @@ def test_changed_versions_are_listed_and_other_processors_are_not_timed(stored, 
     assert harness.compare("old", "new").ok
     printed = capsys.readouterr().out
     assert "numpy: 2.0 → 2.1" in printed
-    assert "Time and memory were not compared" in printed
+    assert "could not be judged: the processor differs" in printed
+
+
+@pytest.fixture
+def worse_in_every_way(stored):
+    """By 20% in time, by 60% in memory, and by 3% in its loss."""
+    noise = [1, 1.01, 0.99, 1.02, 0.98]
+    for folder, seconds, mib, factor in (("old", 1, 50, 1), ("new", 1.2, 80, 1.03)):
+        losses = {"data": {"a|b": [0.3 * factor * one for one in noise]}}
+        costs = [{"fit_seconds": seconds * one**seconds, "peak_memory_mib": mib} for one in noise]
+        stored(losses, folder, lambda _, __, fold, costs=costs: costs[fold])
+
+
+@pytest.mark.parametrize(
+    ("options", "found"),
+    [
+        ({}, {"log_loss", "fit_seconds", "peak_memory_mib"}),
+        ({"only": "time"}, {"fit_seconds"}),
+        ({"only": ["accuracy", "memory"]}, {"log_loss", "peak_memory_mib"}),
+        ({"tolerance": "25%"}, {"log_loss", "peak_memory_mib"}),
+        ({"tolerance": 0.7}, {"log_loss"}),
+        ({"only": "accuracy", "tolerance": "2%"}, {"log_loss"}),
+        ({"only": "accuracy", "tolerance": "4%"}, set()),
+    ],
+    ids=str,
+)
+def test_only_and_tolerance(worse_in_every_way, options, found):
+    assert set(harness.compare("old", "new", quiet=True, **options).table["what"]) == found
+
+
+@pytest.mark.parametrize("options", [{"only": "speed"}, {"tolerance": "10"}, {"tolerance": "-5%"}, {"format": "xml"}])
+def test_mistaken_options_are_refused(worse_in_every_way, options):
+    with pytest.raises(harness.UsageError, match=f"--{next(iter(options))}"):
+        harness.compare("old", "new", **options)
+
+
+def test_json_and_markdown_hold_the_changes(worse_in_every_way, capsys):
+    harness.compare("old", "new", only="memory", format="json")
+    printed = json.loads(capsys.readouterr().out)
+    assert (printed["ok"], printed["judged"], printed["not_judged"]) == (False, ["memory"], [])
+    assert printed["changes"][0]["change"] == pytest.approx(1.6)
+
+    harness.compare("old", "new", only="memory", format="markdown")
+    page = MarkdownIt().enable("table").render(capsys.readouterr().out)
+    assert "<strong>1 regression.</strong>" in page
+    assert re.findall(r"<td.*>(.*)</td>", page)[:5] == ["a|b", "data", "memory", "50.0 MiB", "80.0 MiB"]
+
+
+def test_too_few_splits_are_named_as_not_judged(stored):
+    stored({"data": {"a": [0.3, 0.4]}}, "old")
+    stored({"data": {"a": [0.3, 0.4]}}, "new", lambda *_: {"fit_seconds": 2})
+    [sentence] = harness.compare("old", "new", quiet=True).not_judged
+    assert sentence.startswith("The time and memory of a on data could not be judged: it takes 3 splits")
+
+
+def test_an_estimator_meets_itself_in_another_environment(stored):
+    stored({"data": {"a[depth=1,env='./old']": [0.3] * 3}}, "old")
+    stored({"data": {"a[depth=1]": [0.3] * 3}}, "new", lambda *_: {"fit_seconds": 2})
+    assert regressions() == {("a[depth=1]", "fit_seconds")}
 
 
 def test_runs_on_other_splits_are_refused(stored):

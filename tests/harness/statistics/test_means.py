@@ -7,7 +7,7 @@ from sklearn.datasets import make_moons
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.svm import SVC
 
-from harness.statistics.means import Mean, Noise, adjusted
+from harness.statistics.means import Mean, Noise, adjusted, holm_adjusted
 
 
 def test_the_corrected_t_test_gives_scikit_learns_published_figures():
@@ -74,3 +74,7 @@ def test_the_jackknife_lets_three_folds_find_what_they_would_miss():
 def test_the_adjustment_rejects_four_of_benjamini_and_hochbergs_fifteen():
     published = [0.0001, 0.0004, 0.0019, 0.0095, 0.0201, 0.0278, 0.0298, 0.0344, 0.0459, 0.324, 0.4262, 0.5719, 0.6528]
     assert list(np.flatnonzero(adjusted(np.array([*published, 0.759, 1, np.nan])) < 0.05)) == [0, 1, 2, 3]
+
+
+def test_holms_adjustment_steps_down_from_the_smallest():
+    np.testing.assert_allclose(holm_adjusted(np.array([0.04, 0.01, 0.03, 0.9])), [0.09, 0.04, 0.09, 0.9])

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness.environment import usable_cores
+from harness.workers.cpu_load import usable_cores
 
 pytestmark = pytest.mark.alone
 
@@ -51,8 +51,8 @@ def test_every_thread_pool_gets_the_thread_count(run, plugin):
     ).ok
 
 
-def test_busy_neighbours_are_flagged(run, plugin):
-    call = {"estimators": "Sleeps", "plugins": plugin(Sleeps="time.sleep(0.4)"), "folds": 1}
+def test_busy_neighbours_are_flagged(run, plugin, real_load):
+    call = {"estimators": "Sleeps", "plugins": plugin(Sleeps="time.sleep(0.4)"), "folds": 1, "threads": 1}
     neighbours = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(usable_cores())]
     try:
         assert run(**call).results["contended"].all()
