@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .cluster.connections import require_dask
-from .cluster.local import local_cluster
-from .errors import UsageError
-from .hooks import hookimpl
-from .specs import (
+from harness.core.errors import UsageError
+from harness.execution.dask.connections import require_dask
+from harness.execution.dask.local import local_cluster
+from harness.plugin_api.early_stopping import EarlyStopping
+from harness.plugin_api.hooks import hookimpl
+from harness.plugin_api.specs import (
     Agreement,
     Comparison,
     Dataset,
@@ -20,12 +21,25 @@ from .specs import (
     Study,
     Suite,
 )
-from .vocabulary import Fixed, Native, Vocabulary
-from .workers.stopping import EarlyStopping
+from harness.plugin_api.vocabulary import Fixed, Native, Vocabulary
 
 if TYPE_CHECKING:
-    from .api import Changes, Model, Results, compare, fit, report, run
-    from .plugin_tools import Conclusions, Conformance, Interval, Lab, Trials, check, study
+    from harness.api import (
+        Changes,
+        Conclusions,
+        Conformance,
+        Interval,
+        Lab,
+        Model,
+        Results,
+        Trials,
+        check,
+        compare,
+        fit,
+        report,
+        run,
+        study,
+    )
 
 __all__ = [
     "Agreement",
@@ -68,7 +82,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # These bring in pandas and scikit-learn, which `--help`, `list` and plugins should not wait for.
     if name in __all__:
-        from . import api, plugin_tools
+        from harness import api
 
-        return getattr(api if name in api.__all__ else plugin_tools, name)
+        return getattr(api, name)
     raise AttributeError(f"module 'harness' has no attribute {name!r}")

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from .errors import OpenQuestions, UsageError
-from .specs import Device, Mode, Task
+from harness.core.errors import OpenQuestions, UsageError
+from harness.core.tasks import TaskName
+from harness.plugin_api.specs import Device, Mode
 
 app = typer.Typer(
     help="Benchmark tree ensembles: official libraries, in-house implementations and your own, under one protocol.",
@@ -43,7 +44,7 @@ def run(
         _option("SPEC", "Such as 'xgboost[max_depth=[4,8]]' or sklearn.svm:SVC. Repeatable.", "-e", "--estimator"),
     ] = None,
     target: Annotated[str | None, _option("COL", "The column to predict: its name, its number, or `last`.")] = None,
-    task: Annotated[Task | None, _option(None, "Default: inferred from the target.")] = None,
+    task: Annotated[TaskName | None, _option(None, "Default: inferred from the target.")] = None,
     positive: Annotated[str | None, _option("LABEL", "The positive class. Default: the last of two.")] = None,
     categorical: Annotated[
         list[str] | None, _option("COL", "Treat a column as categories; `all` for every one of whole numbers.")
@@ -120,8 +121,8 @@ def list_(
     plugins: Plugins = None,
 ) -> None:
     """List what is registered."""
-    from .registry import Registry
-    from .reports.listing import print_listing
+    from harness.plugin_api.registry import Registry
+    from harness.reports.terminal.listing import print_listing
 
     print_listing(Registry(plugins or []), kind)
 
@@ -169,11 +170,11 @@ def compare(
 @app.command()
 def verify(plugins: Plugins = None) -> None:
     """Check that the in-house models give the official libraries' predictions."""
-    from . import verification
-    from .registry import Registry
-    from .reports.screen import Screen
+    from harness.plugin_api.registry import Registry
+    from harness.reports.terminal.screen import Screen
+    from harness.tools import verify
 
-    raise typer.Exit(0 if verification.verify(Registry(plugins or []), Screen()) else 1)
+    raise typer.Exit(0 if verify.verify(Registry(plugins or []), Screen()) else 1)
 
 
 @app.command()
@@ -185,9 +186,9 @@ def study(
     fresh: Fresh = False,
 ) -> None:
     """Test claims about tree ensembles by experiment. `list studies` names them."""
-    from . import plugin_tools
+    from . import api
 
-    conclusions = plugin_tools.study(*names or [], out=out, plugins=plugins or [], threads=threads, fresh=fresh)
+    conclusions = api.study(*names or [], out=out, plugins=plugins or [], threads=threads, fresh=fresh)
     raise typer.Exit(0 if conclusions.ok else 1)
 
 
@@ -197,9 +198,9 @@ def check(
     plugins: Plugins = None,
 ) -> None:
     """Check that an estimator keeps the protocol, and does what it declares."""
-    from . import plugin_tools
+    from . import api
 
-    raise typer.Exit(0 if plugin_tools.check(*estimators, plugins=plugins or []).ok else 1)
+    raise typer.Exit(0 if api.check(*estimators, plugins=plugins or []).ok else 1)
 
 
 @app.command("new-plugin")
@@ -207,8 +208,8 @@ def new_plugin(
     folder: Annotated[Path, typer.Argument(metavar="NAME", help="Of the folder, the package and the estimator.")],
 ) -> None:
     """Write an installable plugin, with a working variant and a test."""
-    from . import scaffold
-    from .registry import Registry
+    from harness.plugin_api.registry import Registry
+    from harness.tools import scaffold
 
     print(scaffold.write_package(folder, Registry()))
 
@@ -218,7 +219,7 @@ def main() -> None:
     try:
         app()
     except UsageError as error:
-        from .reports.text import printable
+        from harness.reports.formatting import printable
 
         lines = str(error).split("\n") if isinstance(error, OpenQuestions) else [str(error)]
         print("Error:", "\n".join(map(printable, lines)), file=sys.stderr)

@@ -8,19 +8,15 @@ from typing import Self
 
 import numpy as np
 
-from .data.splits import Split
-from .data.table import Array, Table
-from .errors import describe
-from .parameters import keywords_of
-from .specs import MetricSpec, Task
-from .workers.messages import Failure
+from harness.core.arrays import Array
+from harness.core.errors import describe
+from harness.core.failures import Failure
+from harness.core.signatures import keywords_of
+from harness.data.splits import Split
+from harness.data.table import Table
+from harness.plugin_api.specs import MetricSpec
 
 type Scores = dict[str, float | None]  # None stands for a metric that is not defined on these rows, or is infinite
-
-
-def loss_of(task: Task) -> str:
-    """The metric that ranks by default, and that curves follow."""
-    return "rmse" if task == "regression" else "log_loss"
 
 
 def takes_weights(metric: MetricSpec) -> bool:
@@ -28,11 +24,11 @@ def takes_weights(metric: MetricSpec) -> bool:
 
 
 def applies(metric: MetricSpec, table: Table) -> bool:
-    return table.task in metric.tasks and (table.weights is None or takes_weights(metric))
+    return table.task.is_among(metric.tasks) and (table.weights is None or takes_weights(metric))
 
 
 @dataclass(frozen=True)
-class Answers:
+class Predictions:
     """Predictions beside the truth."""
 
     rows: Array  # where they stood in the source

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import settings
 
 import harness
-from harness.environment import current as current_environment
-from harness.fingerprints import digest_of
-from harness.records import RunRecord, TrialRecord
-from harness.store import Store
-from harness.workers.cpu_load import ASSUME_IDLE
+from harness.core.digests import digest_of
+from harness.storage.machine import current as current_environment
+from harness.storage.records import RunRecord, TrialRecord
+from harness.storage.store import Store
+from harness.workers.measuring.cpu_load import ASSUME_IDLE
 from harness_plugins.metrics import harness_metrics
 
 # Numba reads this on import. With 0, the tests of the GPU path run on a real card.

@@ -11,9 +11,9 @@ from typing import Self
 
 import numpy as np
 
-from ..data.table import Array
-from ..scoring import Answers
-from ..statistics.means import Interval, Mean
+from harness.core.arrays import Array
+from harness.scoring import Predictions
+from harness.statistics.means import Interval, Mean
 
 PARTS = ("error", "bias", "variance")
 
@@ -26,7 +26,7 @@ class Decomposition:
     by_pair: Mapping[str, Array]
 
     @classmethod
-    def of(cls, answers: Mapping[int, Answers]) -> Self:
+    def of(cls, answers: Mapping[int, Predictions]) -> Self:
         """Splits 0 and 1 are a pair, then 2 and 3, and so on."""
         by_row, by_pair = dict.fromkeys(PARTS, np.zeros(1)), {part: list[float]() for part in PARTS}
         for first, second in ((answers[at], answers[at + 1]) for at in range(0, len(answers), 2)):
@@ -49,7 +49,7 @@ class Decomposition:
         return Interval(float(rows.value), float(rows.value) - margin, float(rows.value) + margin)
 
 
-def _errors(answers: Answers) -> Array:
+def _errors(answers: Predictions) -> Array:
     """Of two classes, only the second counts."""
     if answers.prediction.ndim == 1:
         return np.asarray(answers.prediction - answers.truth)[:, np.newaxis]

@@ -6,27 +6,28 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from ..data.table import Array
-from ..scoring import Answers
-from .contests import Entrant
+from harness.core.arrays import Array
+from harness.scoring import Predictions
+
+from .dataset_results import EstimatorResults
 
 _MOST_CELLS = 200_000  # that a curve is drawn from
 _ROC_POINTS, _CALIBRATION_BINS = 80, 10
 
 
-def pooled(parts: Sequence[Answers]) -> Answers:
+def pooled(parts: Sequence[Predictions]) -> Predictions:
     columns = zip(*((part.rows, part.truth, part.prediction) for part in parts), strict=True)
     weights = [part.weights for part in parts if part.weights is not None]
     rows, truth, prediction = map(np.concatenate, columns)
-    return Answers(rows, truth, prediction, np.concatenate(weights) if weights else None)
+    return Predictions(rows, truth, prediction, np.concatenate(weights) if weights else None)
 
 
-def sample(answers: Answers, most: int) -> Answers:
+def sample(answers: Predictions, most: int) -> Predictions:
     size = len(answers.truth)
     return answers if size <= most else answers.part(np.random.default_rng(0).choice(size, most, replace=False))
 
 
-def confusion(answers: Answers) -> Array:
+def confusion(answers: Predictions) -> Array:
     """`[true, predicted]`, in rows or in their weight."""
     classes = answers.prediction.shape[1]
     cells = answers.truth * classes + answers.prediction.argmax(axis=1)
@@ -38,7 +39,7 @@ def precision_and_recall(matrix: Array) -> tuple[Array, Array]:
         return matrix.diagonal() / matrix.sum(axis=0), matrix.diagonal() / matrix.sum(axis=1)
 
 
-def roc(answers: Answers) -> tuple[Array, Array]:
+def roc(answers: Predictions) -> tuple[Array, Array]:
     """False and true positive rates. With more than two classes, every class against the rest, pooled."""
     classes = answers.prediction.shape[1]
     answers, scored = sample(answers, _MOST_CELLS // classes), np.arange(classes) if classes > 2 else np.array([1])
@@ -51,7 +52,7 @@ def roc(answers: Answers) -> tuple[Array, Array]:
     return false[np.unique(evenly)], true[np.unique(evenly)]
 
 
-def calibration(answers: Answers) -> tuple[Array, Array]:
+def calibration(answers: Predictions) -> tuple[Array, Array]:
     """The stated and the observed probability in bins of equal size: of the positive class, or of the likeliest."""
     answers = sample(answers, _MOST_CELLS)
     is_binary = answers.prediction.shape[1] == 2
@@ -63,7 +64,7 @@ def calibration(answers: Answers) -> tuple[Array, Array]:
     return said[totals > 0] / totals[totals > 0], seen[totals > 0] / totals[totals > 0]
 
 
-def importances(entrant: Entrant) -> dict[str, float]:
+def importances(entrant: EstimatorResults) -> dict[str, float]:
     """Each feature's mean share over the splits, largest first."""
     measured = [trial.importances for trial in entrant.succeeded if trial.importances]
     totals: Counter[str] = Counter()

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_json
 
-from ..records import RunRecord, TrialRecord
-from ..statistics.means import Interval, Mean
-from ..store import predictions_file
-from . import curves
+from harness.statistics.means import Interval, Mean
+from harness.storage.records import RunRecord, TrialRecord
+from harness.storage.store import predictions_file
+
+from . import learning_curves
 from .bias_variance import PARTS, Decomposition
-from .contests import FAILURES, Contest
-from .standings import Standings
+from .dataset_results import FAILURES, DatasetResults
+from .rankings import Rankings
 from .verdicts import verdict_of
 
 _NAMES = ["dataset", "estimator", "mode", "repeat", "fold", "status", "message"]
@@ -61,16 +62,16 @@ def results_frame(plan: RunRecord, trials: Mapping[str, TrialRecord]) -> pd.Data
     return frame.astype(floats | dict.fromkeys([*_SIZES, *_COUNTS], "Int64") | {"contended": bool})
 
 
-def summary_frame(plan: RunRecord, contests: Sequence[Contest]) -> pd.DataFrame:
+def summary_frame(plan: RunRecord, contests: Sequence[DatasetResults]) -> pd.DataFrame:
     """Scores are means over the splits. Costs are medians, which one disturbed trial does not move."""
     metrics = [metric.name for metric in plan.metrics]
     rows = [row for contest in contests for row in _summary_rows(contest, metrics)]
     return pd.DataFrame(rows).astype({"rank": "Int64", "like_best": "boolean"})
 
 
-def _summary_rows(contest: Contest, metrics: Sequence[str]) -> Iterator[dict[str, Any]]:
-    dataset, verdict, courses = contest.dataset, verdict_of(contest), curves.courses_of(contest)
-    to_quality = {course.entrant.name: course.reaches(curves.target_of(courses))[0] for course in courses}
+def _summary_rows(contest: DatasetResults, metrics: Sequence[str]) -> Iterator[dict[str, Any]]:
+    dataset, verdict, courses = contest.dataset, verdict_of(contest), learning_curves.learning_curves_of(contest)
+    to_quality = {course.entrant.name: course.reaches(learning_curves.target_of(courses))[0] for course in courses}
     columns: dict[str, Any] = {}
     for metric in metrics:
         score, plain = (
@@ -113,7 +114,7 @@ def _summary_rows(contest: Contest, metrics: Sequence[str]) -> Iterator[dict[str
         }
 
 
-def comparisons_frame(contests: Sequence[Contest]) -> pd.DataFrame:
+def comparisons_frame(contests: Sequence[DatasetResults]) -> pd.DataFrame:
     """Every two ranked estimators on each dataset, the better one first."""
     rows = []
     for contest in contests:
@@ -127,7 +128,7 @@ def comparisons_frame(contests: Sequence[Contest]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*about_pair, *_ends("difference", None), "p_value", "significant"])
 
 
-def standings_frame(standings: Standings | None) -> pd.DataFrame:
+def standings_frame(standings: Rankings | None) -> pd.DataFrame:
     columns = ["estimator", "datasets", *_ends("mean_rank", None), *_ends("win_rate", None), *_ends("elo", None)]
     rows = (
         [
@@ -146,7 +147,7 @@ def standings_frame(standings: Standings | None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def bias_variance_frame(found: Sequence[tuple[Contest, int, Decomposition]]) -> pd.DataFrame:
+def bias_variance_frame(found: Sequence[tuple[DatasetResults, int, Decomposition]]) -> pd.DataFrame:
     rows = [
         {"dataset": contest.dataset.name, "estimator": contest.entrants[place].name}
         | {name: value for part in PARTS for name, value in _ends(part, own.interval(part)).items()}

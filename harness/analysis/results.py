@@ -7,15 +7,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from .. import predictions
-from ..errors import UsageError, unknown
-from ..records import RunRecord, TrialRecord
-from ..scoring import Answers
-from ..store import Store
+from harness.core.errors import UsageError, unknown
+from harness.scoring import Predictions
+from harness.storage import predictions
+from harness.storage.records import RunRecord, TrialRecord
+from harness.storage.store import Store
+
 from . import frames
 from .bias_variance import Decomposition
-from .contests import FAILURES, Contest, contests_of
-from .standings import Standings, standings_of
+from .dataset_results import FAILURES, DatasetResults, results_by_dataset
+from .rankings import Rankings, rankings_of
 
 
 @dataclass(frozen=True)
@@ -89,27 +90,27 @@ class Results:
         ]
         return frames.bias_variance_frame([(contest, at, own) for contest, at, own in found if own])
 
-    def decomposition(self, contest: Contest, place: int) -> Decomposition | None:
+    def decomposition(self, contest: DatasetResults, place: int) -> Decomposition | None:
         if not contest.entrants[place].origin.settings.pairs_of_halves:
             return None
         answers = self.answers(contest, place, contest.dataset.splits)
         return Decomposition.of(answers) if len(answers) == contest.dataset.splits else None
 
-    def answers(self, contest: Contest, place: int, splits: int) -> dict[int, Answers]:
+    def answers(self, contest: DatasetResults, place: int, splits: int) -> dict[int, Predictions]:
         """What is saved of an entrant's first splits."""
         trials, store = contest.entrants[place].trials[:splits], Store(self.folder)
-        saved = {at: store.read_answers(trial) for at, trial in enumerate(trials) if trial and trial.status == "ok"}
+        saved = {at: store.read_predictions(trial) for at, trial in enumerate(trials) if trial and trial.status == "ok"}
         return {at: answers for at, answers in saved.items() if answers}
 
     @cached_property
-    def contests(self) -> list[Contest]:
-        return contests_of(self.plan, self.trials)
+    def contests(self) -> list[DatasetResults]:
+        return results_by_dataset(self.plan, self.trials)
 
     @property
-    def own_contests(self) -> list[Contest]:
+    def own_contests(self) -> list[DatasetResults]:
         """Without the points of sweeps."""
         return [contest for contest in self.contests if contest.dataset.sweep is None]
 
     @cached_property
-    def standings(self) -> Standings | None:
-        return standings_of(self.contests, self.plan.estimators)
+    def standings(self) -> Rankings | None:
+        return rankings_of(self.contests, self.plan.estimators)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..records import EstimatorRecord
-from .contests import Contest
-from .standings import Standings
+from harness.storage.records import EstimatorRecord
+
+from .dataset_results import DatasetResults
+from .rankings import Rankings
 
 MARGIN = 0.01  # the share of the best one's loss that a faster one may give away
 _FASTER = 1.25  # A smaller saving is not worth any accuracy.
@@ -20,7 +21,7 @@ class Verdict:
     recommended: int
 
 
-def verdict_of(field: Contest | Standings) -> Verdict | None:
+def verdict_of(field: DatasetResults | Rankings) -> Verdict | None:
     """None if nothing is ranked."""
     if not field.ranked:
         return None
@@ -38,10 +39,10 @@ def verdict_of(field: Contest | Standings) -> Verdict | None:
     return Verdict(best, alike, best if fastest is None else fastest)
 
 
-def _is_faster(field: Contest | Standings, place: int, best: int) -> bool:
+def _is_faster(field: DatasetResults | Rankings, place: int, best: int) -> bool:
     ratio = field.ratio("fit_seconds", best, place)
     return ratio is not None and ratio.value >= _FASTER and not ratio.low <= 1  # One or two timings have no interval.
 
 
-def estimators_of(field: Contest | Standings) -> Sequence[EstimatorRecord]:
-    return field.estimators if isinstance(field, Standings) else [entrant.estimator for entrant in field.entrants]
+def estimators_of(field: DatasetResults | Rankings) -> Sequence[EstimatorRecord]:
+    return field.estimators if isinstance(field, Rankings) else [entrant.estimator for entrant in field.entrants]

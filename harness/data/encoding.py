@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from ..specs import Handles
-from ..wording import listing
-from ..workers.messages import Inputs
-from .ranges import LARGEST, Move, SparseMoves, learn_moves, learn_target_move
+from harness.core.arrays import Array
+from harness.core.inputs import Inputs
+from harness.core.wording import listing
+from harness.plugin_api.specs import Handles
+
+from .float32_range import LARGEST, Rescaling, SparseRescaling, learn_moves, learn_target_move
 from .splits import Split, hold_out
-from .table import Array, Table
+from .table import Table
 
 MAX_ONE_HOT_LEVELS = 64
 MAX_DENSIFIED_BYTES = 2 << 30
@@ -36,11 +38,11 @@ class Encoder:
     handles: Handles
     is_categorical: Array
     keeps_sparse: bool
-    moves: dict[int, Move]
+    moves: dict[int, Rescaling]
     fillings: Array  # what stands in for a missing number of each column; NaN if it stays missing
     is_empty: Array  # such a column becomes constant, even where missing values are welcome
     codings: list[_Coding]
-    sparse_moves: SparseMoves | None = None  # of a sparse table, in place of `moves`
+    sparse_moves: SparseRescaling | None = None  # of a sparse table, in place of `moves`
 
     def apply(self, numbers: Any, codes: Array) -> Any:
         """Writes into `numbers`."""
@@ -73,7 +75,7 @@ class Encoder:
 class TargetCoding:
     classes: int  # in the table; 0 for regression
     trained_classes: Array  # the table's class for each label that the estimator sees
-    move: Move | None
+    move: Rescaling | None
 
     def restore(self, prediction: Array) -> Array:
         """Back in the table's terms: the target's own units, or a column for every class."""
@@ -123,7 +125,7 @@ def encode(
     notes: list[str] = []
     targets = [table.y[rows] for rows in labelled]
     classes, move = np.empty(0, int), None
-    if table.task != "regression":
+    if table.task.is_classification:
         classes = np.flatnonzero(np.bincount(targets[0]))
         if len(classes) < 2:
             raise Unsuitable("the training rows of this split hold only one class")
@@ -138,13 +140,14 @@ def encode(
     *seen, test = (encoder.apply(*part) for part in parts)
     weights = [] if table.weights is None else [table.weights[rows] for rows in labelled]
     validation = (seen[1], targets[1], *weights[1:]) if with_validation else None
-    inputs = Inputs(seen[0], targets[0], validation, test, len(classes), *weights[:1])
-    return Encoded(inputs, encoder, TargetCoding(len(table.classes), classes, move), notes)
+    trained_task = table.task.with_classes(table.task.classes[code] for code in classes)
+    inputs = Inputs(seen[0], targets[0], validation, test, trained_task, *weights[:1])
+    return Encoded(inputs, encoder, TargetCoding(len(table.task.classes), classes, move), notes)
 
 
 def _learn(table: Table, numbers: Any, codes: Array, handles: Handles, notes: list[str]) -> Encoder:
-    names, moves = np.array(table.columns, object), dict[int, Move]()
-    sparse_moves = SparseMoves.learn(numbers) if table.is_sparse else None
+    names, moves = np.array(table.columns, object), dict[int, Rescaling]()
+    sparse_moves = SparseRescaling.learn(numbers) if table.is_sparse else None
     if sparse_moves:
         numbers = scipy.sparse.csr_matrix((sparse_moves.apply(numbers), numbers.indices, numbers.indptr), numbers.shape)
         notes.append(f"Rescaled or shifted {listing(names[sparse_moves.columns])} for every estimator, {_WHY_MOVED}.")
@@ -179,7 +182,7 @@ def _takes_as_sparse(handles: Handles, numbers: Any) -> bool:
     return handles.sparse and (takes_missing or not np.isnan(numbers.data).any())
 
 
-def _means(numbers: Array, is_present: Array, moves: dict[int, Move]) -> Array:
+def _means(numbers: Array, is_present: Array, moves: dict[int, Rescaling]) -> Array:
     """Of each column as it will be once it is moved."""
     with np.errstate(over="ignore", invalid="ignore"):
         sums = numbers.sum(axis=0, dtype=np.float64, where=is_present)

@@ -1,6 +1,6 @@
 """How large a user's table may be."""
 
-from ..errors import UsageError
+from harness.core.errors import UsageError
 
 MAX_BYTES = 16 << 30  # of a file, and of what it expands to
 MAX_EXPANSION = 500  # times its packed size, once it has expanded to `EXPANSION_ALWAYS_ALLOWED`

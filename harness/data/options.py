@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ..errors import UsageError, unknown
-from ..specs import Task
+from harness.core.errors import UsageError, unknown
+from harness.core.tasks import TaskName
 
 
 def listed(value: Any) -> list[Any]:
@@ -73,7 +73,7 @@ class Options(BaseModel):
 
 class DataOptions(Options):
     target: Name | None = None
-    task: Task | None = None
+    task: TaskName | None = None
     positive: Name | None = None
     categorical: Names = []
     drop: Names = []

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, RepeatedKFold, RepeatedStratifiedKFold, StratifiedGroupKFold
 
-from ..errors import UsageError
-from ..wording import count
-from .table import Array, Table
+from harness.core.arrays import Array
+from harness.core.errors import UsageError
+from harness.core.wording import count
+
+from .table import Table
 
 VALIDATION_SHARE = 0.15
 FEWEST_SPLITS_TO_SHOW_LUCK = 3  # of a seed, which no number of test rows averages out
@@ -80,7 +82,7 @@ def make_splits(table: Table, folds: int, repeats: int, seed: int) -> Iterator[S
             yield Split(repeat, fold, seed, is_training, is_test)
         return
     parts = _HOLDOUT_FOLDS if folds == 1 else folds
-    if table.rows < max(_MIN_ROWS, 2 * parts) or (table.classes and np.bincount(table.y).max() < parts):
+    if table.rows < max(_MIN_ROWS, 2 * parts) or (table.task.is_stratified and np.bincount(table.y).max() < parts):
         raise UsageError(f"{table.name}: {table.rows} rows are too few for {parts} folds. Lower --folds or add rows.")
     if table.times is None:
         splits = _shuffled(table, folds, parts, repeats, seed)
@@ -117,19 +119,19 @@ def _shuffled_tests(table: Table, parts: int, repeats: int, seed: int) -> Iterat
     """scikit-learn's folds, stratified for classification."""
     units = table.units
     if units is None:
-        yield from _tests_of_rows(table.y, bool(table.classes), parts, repeats, seed)
+        yield from _tests_of_rows(table.y, table.task.is_stratified, parts, repeats, seed)
         return
     if (groups := int(units.max()) + 1) < parts:
         raise UsageError(
             f"{table.name}: {count(groups, 'group')} can't fill {parts} folds. Lower --folds, or group otherwise."
         )
-    strata = _rarest_class_of_each(units, table.y) if table.classes else np.zeros(groups, int)
+    strata = _rarest_class_of_each(units, table.y) if table.task.is_stratified else np.zeros(groups, int)
     if (table.groups is None or groups > _MANY_GROUPS) and np.bincount(strata).max() >= parts:
-        for test in _tests_of_rows(strata, bool(table.classes), parts, repeats, seed):
+        for test in _tests_of_rows(strata, table.task.is_stratified, parts, repeats, seed):
             yield np.flatnonzero(np.isin(units, test))
         return
     # With few groups, stratifying can leave a fold empty.
-    kind = StratifiedGroupKFold if table.classes and groups >= 4 * parts else GroupKFold
+    kind = StratifiedGroupKFold if table.task.is_stratified and groups >= 4 * parts else GroupKFold
     random = np.random.RandomState(seed)
     for _ in range(repeats):
         shuffled = random.permutation(groups)[units]
@@ -242,12 +244,14 @@ def hold_out(table: Table, split: Split) -> tuple[Array, Array]:
     keys = _order_of_holding_out(table, rows, random)
     if keys is not None and len(later := np.sort(keys[rows][keys[rows] > keys[rows].min()])):
         validation = rows[keys[rows] >= later[-min(wanted, len(later))]]
-        if table.classes:  # a class that only these rows have could not be scored, so it is fitted instead
+        if (
+            table.task.is_classification
+        ):  # a class that only these rows have could not be scored, so it is fitted instead
             validation = validation[np.isin(table.y[validation], table.y[np.setdiff1d(rows, validation)])]
         if len(validation):
             return np.setdiff1d(rows, validation), np.sort(validation)
     spare = rows
-    if table.classes:
+    if table.task.is_stratified:
         rows = rows[np.argsort(table.y[rows], kind="stable")]
         spare = rows[1:][np.diff(table.y[rows]) == 0]  # the first row of each class always stays
     wanted = min(wanted, len(spare))
@@ -265,7 +269,7 @@ def _order_of_holding_out(table: Table, rows: Array, random: np.random.Generator
         first_times = np.full(len(shuffled), table.times.max())
         np.minimum.at(first_times, units[rows], table.times[rows])
         return np.asarray((first_times if table.groups is None else first_times * len(shuffled) + shuffled)[units])
-    if not table.classes:
+    if not table.task.is_stratified:
         return np.asarray(shuffled[units])
     # A group's place among those of its class keeps the held-out rows in step with the classes.
     present, own = np.unique(units[rows], return_inverse=True)

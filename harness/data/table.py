@@ -10,12 +10,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from numpy.typing import NDArray
 
-from ..errors import UsageError
-from ..specs import Dataset, Task
+from harness.core.arrays import Array
+from harness.core.errors import UsageError
+from harness.core.tasks import Task
+from harness.plugin_api.specs import Dataset
 
-type Array = NDArray[Any]
 type Kind = Literal["numbers", "dates", "durations", "labels"]
 
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
@@ -39,7 +39,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class OwnDataset(Dataset):
+class UserDataset(Dataset):
     readings: Mapping[str, Reading] = field(default_factory=dict)  # by feature
     unused: Sequence[pd.Series] = ()  # columns that were left out, but may show groups or times
     left_out: Sequence[str] = ()  # columns that became no feature, though no option said so
@@ -53,8 +53,7 @@ class OwnDataset(Dataset):
 class Table:
     name: str
     task: Task
-    y: Array  # float64, or positions in `classes`
-    classes: list[str]
+    y: Array  # float64, or positions in the task's classes
     columns: list[str]
     is_categorical: Array
     numbers: Any  # the numeric columns: a float array, or a CSR matrix
@@ -71,7 +70,7 @@ class Table:
     left_out: Sequence[str] = ()  # as in OwnDataset
     source_rows: Array | None = None  # where its rows stood in the source, if some were left out
     readings: Mapping[str, Reading] = field(default_factory=dict)
-    labels: Array = field(default_factory=lambda: np.empty(0))  # `classes` in the target's own type
+    labels: Array = field(default_factory=lambda: np.empty(0))  # the task's classes, in the target's own type
 
     @property
     def rows(self) -> int:
@@ -88,7 +87,7 @@ class Table:
 
     @cached_property
     def content_hash(self) -> str:
-        numbers, digest = self.numbers, hashlib.sha256(self.task.encode())
+        numbers, digest = self.numbers, hashlib.sha256(self.task.name.encode())
         stored = (numbers.data, numbers.indices, numbers.indptr) if self.is_sparse else (numbers,)
         for array in (self.y, self.is_categorical, self.codes, *stored, self.weights, self.groups, self.times):
             digest.update(b"-" if array is None else f"{array.dtype}{array.shape}".encode())

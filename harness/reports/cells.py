@@ -4,19 +4,20 @@ import math
 import statistics
 from collections.abc import Callable
 
-from ..analysis.contests import Entrant
-from ..statistics.means import Interval
-from . import text
+from harness.analysis.dataset_results import EstimatorResults
+from harness.statistics.means import Interval
+
+from . import formatting
 from .document import Cell
 
-EMPTY = Cell(text.MISSING)
+EMPTY = Cell(formatting.MISSING)
 
 
 def name(estimator: str, remark: str = "") -> Cell:
     return Cell(estimator, detail=remark, estimator=estimator)
 
 
-def number(value: float, show: Callable[[float], str] = text.whole) -> Cell:
+def number(value: float, show: Callable[[float], str] = formatting.whole) -> Cell:
     return EMPTY if math.isnan(value) else Cell(show(value), value)
 
 
@@ -24,8 +25,12 @@ def score(interval: Interval, like: float) -> Cell:
     """`like` decides the number of decimals."""
     margin = interval.high - interval.value
     is_even = math.isclose(margin, interval.value - interval.low, rel_tol=1e-3)
-    detail = f"± {text.score(margin, like)}" if is_even else ends(interval, lambda value: text.score(value, like))
-    return Cell(text.score(interval.value, like), interval.value, detail, interval)
+    detail = (
+        f"± {formatting.score(margin, like)}"
+        if is_even
+        else ends(interval, lambda value: formatting.score(value, like))
+    )
+    return Cell(formatting.score(interval.value, like), interval.value, detail, interval)
 
 
 def ranged(interval: Interval | None, show: Callable[[float], str], mark: str = "") -> Cell:
@@ -43,10 +48,10 @@ def ends(interval: Interval, show: Callable[[float], str]) -> str:
 
 
 def show_cost(cost: str) -> Callable[[float], str]:
-    return (lambda mib: text.size(mib * 2**20)) if cost.endswith("_mib") else text.seconds
+    return (lambda mib: formatting.size(mib * 2**20)) if cost.endswith("_mib") else formatting.seconds
 
 
-def cost(entrant: Entrant, which: str, value: float | None = None) -> Cell:
+def cost(entrant: EstimatorResults, which: str, value: float | None = None) -> Cell:
     """By default its median. It bears the letter of its machine, where there are several."""
     marks = f" [{entrant.machine}]" if entrant.machine else ""
     if value is None:

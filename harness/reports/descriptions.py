@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..analysis.contests import Contest, machines_of
-from ..analysis.results import Results
-from ..modes import QUESTIONS
-from ..records import DatasetRecord, Origin, RunRecord, Settings
-from ..wording import count, listing
+from harness.analysis.dataset_results import DatasetResults, machines_of
+from harness.analysis.results import Results
+from harness.core.wording import count, listing
+from harness.planning.modes import QUESTIONS
+from harness.storage.records import DatasetRecord, Origin, RunRecord, Settings
 
 _CLASSES_NAMED = 6
 READING_SCORES = "Scores: mean ± its 95% interval. Times and memory: medians. ≈ can't be told apart from the best."
@@ -59,7 +59,7 @@ def _question(settings: Settings, threads: str) -> str:
     return f"{QUESTIONS[settings.mode]} ({', '.join(filter(None, details))})"
 
 
-def direction(contest: Contest) -> str:
+def direction(contest: DatasetResults) -> str:
     return f"{contest.dataset.metric} ({'higher' if contest.higher_is_better else 'lower'} is better)"
 
 
@@ -82,7 +82,7 @@ def describe_columns(dataset: DatasetRecord, most: int) -> Iterator[str]:
             yield f"{total:,} {kind}: {', '.join(names)}{', ...' * (total > len(names))}"
 
 
-def trial_notes(contest: Contest) -> list[str]:
+def trial_notes(contest: DatasetResults) -> list[str]:
     """On how the splits were prepared, and on what befell each estimator."""
     return list(dict.fromkeys(note for one in contest.entrants for own in one.trials if own for note in own.notes))
 

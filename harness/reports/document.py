@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..statistics.means import Interval
+from harness.statistics.means import Interval
 
 Tone = Literal["", "lead", "quiet", "notice", "bad"]
 
@@ -52,7 +52,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Grid:
+class ReportTable:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -60,10 +60,12 @@ class Grid:
     kind: Literal["leaderboard", "figures", "matrix", "prose"] = "figures"
     highlighted: int = 0  # this many rows at the top
 
-    def only(self, columns: Sequence[str]) -> Grid:
+    def only(self, columns: Sequence[str]) -> ReportTable:
         places = [at for at, name in enumerate(self.columns) if name in columns]
         rows = [[row[at] for at in places] for row in self.rows]
-        return Grid(self.title, [self.columns[at] for at in places], rows, self.note, self.kind, self.highlighted)
+        return ReportTable(
+            self.title, [self.columns[at] for at in places], rows, self.note, self.kind, self.highlighted
+        )
 
     @property
     def holds_numbers(self) -> list[bool]:
@@ -127,16 +129,16 @@ class Section:
     is_folded: bool = False
     subject: str = ""  # goes into the names of the files that its parts are exported to
 
-    def parts(self, subject: str = "") -> Iterator[tuple[str, Grid | Figure]]:
+    def parts(self, subject: str = "") -> Iterator[tuple[str, ReportTable | Figure]]:
         subject = " ".join(filter(None, [subject, self.subject]))
         for block in self.blocks:
             if isinstance(block, Section):
                 yield from block.parts(subject)
-            elif isinstance(block, Grid | Figures):
+            elif isinstance(block, ReportTable | Figures):
                 yield from ((subject, part) for part in (block.figures if isinstance(block, Figures) else [block]))
 
 
-type Block = Text | Code | Link | Grid | Figures | Section
+type Block = Text | Code | Link | ReportTable | Figures | Section
 
 
 def section(title: str, blocks: Sequence[Block], anchor: str = "", is_folded: bool = False) -> list[Block]:

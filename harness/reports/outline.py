@@ -1,13 +1,14 @@
 """What the report says, and in which order."""
 
-from ..analysis import curves
-from ..analysis.contests import Contest
-from ..analysis.results import Results
-from ..analysis.scaling import scalings_of
-from ..scoring import loss_of
-from ..wording import count
-from . import bias_variance, charts, descriptions, diagnostics, leaderboard, pairings, scaling, setups, verdicts
+from harness.analysis import learning_curves
+from harness.analysis.dataset_results import DatasetResults
+from harness.analysis.results import Results
+from harness.analysis.scaling import scalings_of
+from harness.core.wording import count
+
+from . import descriptions
 from .document import Block, Code, Figure, Section, Text, section, side_by_side
+from .sections import bias_variance, charts, diagnostics, leaderboard, pairings, scaling, setups, verdicts
 
 _MOST_DATASETS_UNFOLDED = 6
 _PARETO_NOTE = "The dashed front joins the estimators that nothing cheaper matches."
@@ -58,7 +59,7 @@ def _overall(results: Results) -> list[Block]:
     ]
 
 
-def _ranking(contest: Contest, board_anchor: str = "", pareto_anchor: str = "") -> list[Block]:
+def _ranking(contest: DatasetResults, board_anchor: str = "", pareto_anchor: str = "") -> list[Block]:
     about = Text(
         f"{descriptions.describe_dataset(contest.dataset)}. Ranked by {descriptions.direction(contest)}.", "quiet"
     )
@@ -79,18 +80,18 @@ def _pareto(figures: list[Figure], anchor: str, subject: str = "") -> list[Block
     )
 
 
-def _bias_variance(results: Results, contest: Contest, anchor: str = "") -> list[Block]:
+def _bias_variance(results: Results, contest: DatasetResults, anchor: str = "") -> list[Block]:
     if (found := bias_variance.of_dataset(results, contest)) is None:
         return []
     return [Section("Bias and variance", [found[0], *side_by_side([found[1]])], anchor)]
 
 
-def _curves(contest: Contest) -> list[Block]:
-    if not (courses := curves.courses_of(contest)):
+def _curves(contest: DatasetResults) -> list[Block]:
+    if not (courses := learning_curves.learning_curves_of(contest)):
         return []
-    loss = loss_of(contest.dataset.task)
+    loss = contest.dataset.posed_task.loss
     times = Section("Time to quality", [leaderboard.time_to_quality(courses, loss)])
-    return [*side_by_side(charts.learning_curves(courses, loss)), times]
+    return [*side_by_side(charts.loss_against_time(courses, loss)), times]
 
 
 def _scaling(results: Results) -> list[Block]:
@@ -101,7 +102,7 @@ def _scaling(results: Results) -> list[Block]:
     ]
 
 
-def _details(results: Results, contest: Contest) -> list[Block]:
+def _details(results: Results, contest: DatasetResults) -> list[Block]:
     dataset = contest.dataset
     lines = [*descriptions.describe_columns(dataset, 20), *dataset.notes, *descriptions.trial_notes(contest)]
     return [

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special, stats
 
-from ..data.table import Array
+from harness.core.arrays import Array
 
 LEVEL = 0.05
 # With one degree of freedom, an interval is 13 standard errors to each side, and says nothing.

@@ -9,7 +9,8 @@ from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from ..data.table import Array
+from harness.core.arrays import Array
+
 from .means import LEVEL
 
 _ELO_POINTS = 400 / np.log(10)  # a lead of 400 points means odds of 10 to 1

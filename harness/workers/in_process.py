@@ -10,17 +10,19 @@ import traceback
 
 from threadpoolctl import threadpool_limits
 
-from ..errors import describe
+from harness.core.errors import describe
+from harness.core.failures import Failure
+
 from . import trial
-from .messages import Bundle, Failure, Job, Loaded, Maker, Success
+from .messages import EstimatorCode, Job, Loaded, ModelFactory, Success
 
 
 class InProcess:
     def __init__(self) -> None:
-        self._makers: dict[Bundle, Maker] = {}
-        self._loads: dict[Bundle, Loaded | Failure] = {}
+        self._makers: dict[EstimatorCode, ModelFactory] = {}
+        self._loads: dict[EstimatorCode, Loaded | Failure] = {}
 
-    def load(self, bundle: Bundle) -> Loaded | Failure:
+    def load(self, bundle: EstimatorCode) -> Loaded | Failure:
         if bundle not in self._loads:
             start = time.perf_counter()
             try:

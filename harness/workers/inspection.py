@@ -11,9 +11,11 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from ..errors import describe
-from ..specs import Fitted
-from .messages import Effort, Findings, Inputs, Maker, Stages
+from harness.core.errors import describe
+from harness.core.inputs import Inputs
+from harness.plugin_api.specs import Fitted
+
+from .messages import Detail, Inspection, ModelFactory, StagedPredictions
 from .protocol import checked, has_only_margins, predict, take_rows
 
 BATCH_ROWS = 10_000
@@ -47,17 +49,17 @@ class RoundClock:
 
 
 class Inspector:
-    def __init__(self, model: Any, maker: Maker, inputs: Inputs, clock: RoundClock) -> None:
+    def __init__(self, model: Any, maker: ModelFactory, inputs: Inputs, clock: RoundClock) -> None:
         self._model, self._maker, self._inputs, self._clock = model, maker, inputs, clock
-        self._found, self._fitted = Findings(), Fitted()
+        self._found, self._fitted = Inspection(), Fitted()
 
-    def findings(self, effort: Effort) -> Findings:
+    def findings(self, effort: Detail) -> Inspection:
         self._found.model_bytes = _pickled_size(self._model)  # first, since the other steps may fill its caches
         self._found.has_only_margins = bool(self._inputs.classes) and has_only_margins(self._model)
         steps = {"structure": self._structure}
-        if effort >= Effort.TIME_PREDICTIONS:
+        if effort >= Detail.TIME_PREDICTIONS:
             steps["prediction cost"] = self._prediction_cost
-        if effort >= Effort.PROFILE:
+        if effort >= Detail.PROFILE:
             steps |= {"importances": self._importances, "curve": self._curve}
         for name, step in steps.items():
             try:
@@ -117,7 +119,7 @@ class Inspector:
             checked(stage, model, len(rows), inputs.classes) for _, stage in zip(rounds, stages, strict=True)
         ]
         is_clocked = self._clock.rounds >= last
-        self._found.stages = Stages(rows, rounds, self._clock.seconds_for(rounds), is_clocked, predictions)
+        self._found.stages = StagedPredictions(rows, rounds, self._clock.seconds_for(rounds), is_clocked, predictions)
 
     def _briefly(self, stages: Iterable[Any]) -> Iterator[Any]:
         """Some models start from their first tree for every stage, which would take far longer than their fit."""

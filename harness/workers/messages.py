@@ -1,24 +1,24 @@
 """What the main process and the workers tell each other."""
 
-import os
 import pickle
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Any, Literal, Self
+from typing import Any
 
-from ..plugin_files import PluginFile, load_all
-from ..specs import Device, Fitted
-from ..vocabulary import Parameters
+from harness.core.failures import Failure
+from harness.core.inputs import Inputs
+from harness.plugin_api.early_stopping import EarlyStopping
+from harness.plugin_api.plugin_files import PluginFile, load_all
+from harness.plugin_api.specs import Device, Fitted
+from harness.plugin_api.vocabulary import Parameters
+
 from .launching import Interpreter
-from .stopping import EarlyStopping
 
 type Factory = Callable[..., Any]
-Status = Literal["ok", "failed", "timeout", "out_of_memory", "skipped"]
 
 
-class Effort(IntEnum):
+class Detail(IntEnum):
     """Each includes those before it."""
 
     SCORE = 0  # a candidate of a search
@@ -29,22 +29,22 @@ class Effort(IntEnum):
 
 
 @dataclass(frozen=True)
-class Maker:
+class ModelFactory:
     build: Factory
     inspect: Callable[[Any], Fitted] | None
 
 
 @dataclass(frozen=True)
-class Bundle:
+class EstimatorCode:
     """An estimator's code, in a form that another process can load without importing the user's `__main__`."""
 
     files: tuple[PluginFile, ...]
     pickled: bytes  # of (maker, preload)
     interpreter: Interpreter = field(default_factory=Interpreter)
 
-    def load(self) -> Maker:
+    def load(self) -> ModelFactory:
         load_all(self.files)
-        callables: tuple[Maker, Callable[[], object] | None] = pickle.loads(self.pickled)
+        callables: tuple[ModelFactory, Callable[[], object] | None] = pickle.loads(self.pickled)
         maker, preload = callables
         if preload is not None:
             preload()
@@ -55,18 +55,6 @@ class Bundle:
 class Loaded:
     seconds: float
     can_fork: bool  # False if loading left threads running
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """All that an estimator gets to see. The test labels are not among it."""
-
-    X: Any
-    y: Any
-    validation: tuple[Any, ...] | None  # X and y, and their weights if there are any
-    X_test: Any
-    classes: int  # 0 for regression
-    weights: Any = None
 
 
 @dataclass(frozen=True)
@@ -81,11 +69,11 @@ class FitSettings:
 
 @dataclass(frozen=True)
 class Job:
-    bundle: Bundle
+    bundle: EstimatorCode
     pickled_settings: bytes  # FitSettings, which may need the bundle loaded first
     inputs: Inputs
     threads: int
-    effort: Effort
+    effort: Detail
     warms_up: bool = True
     device: Device = "cpu"
 
@@ -112,13 +100,6 @@ class Contended:
 
 
 @dataclass(frozen=True)
-class Failure:
-    status: Status
-    message: str
-    details: str = ""
-
-
-@dataclass(frozen=True)
 class Costs:
     warm_up_seconds: float
     fit_seconds: float
@@ -130,7 +111,7 @@ class Costs:
 
 
 @dataclass(frozen=True)
-class Stages:
+class StagedPredictions:
     """A booster's predictions for some of the test rows, after some of its rounds."""
 
     rows: Any
@@ -141,7 +122,7 @@ class Stages:
 
 
 @dataclass
-class Findings:
+class Inspection:
     """Filled in step by step, so that a step that fails costs only its own part."""
 
     model_bytes: int | None = None
@@ -158,7 +139,7 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
     changed_inputs: list[str] = field(default_factory=list)
     importances: Any = None
-    stages: Stages | None = None
+    stages: StagedPredictions | None = None
     problems: list[str] = field(default_factory=list)
 
 
@@ -166,44 +147,10 @@ class Findings:
 class Success:
     prediction: Any
     costs: Costs
-    findings: Findings
+    findings: Inspection
 
     def marked_as_contended(self) -> Success:
         return replace(self, costs=replace(self.costs, contended=True))
 
 
 type RunJob = Callable[[Job, float], Success | Failure]  # The number of seconds may shorten the timeout.
-
-
-class Mailbox:
-    """A nameless file that the processes share. Unlike a pipe, a reader's death leaves nothing half read."""
-
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
-
-    @classmethod
-    def create(cls) -> Self:
-        if hasattr(os, "memfd_create"):  # never written to disk in the middle of a timing
-            return cls(os.memfd_create("harness"))
-        with tempfile.TemporaryFile() as file:
-            return cls(os.dup(file.fileno()))
-
-    def clear(self) -> None:
-        os.ftruncate(self.descriptor, 0)
-        os.lseek(self.descriptor, 0, os.SEEK_SET)
-
-    def put(self, value: object) -> None:
-        self.clear()
-        with open(self.descriptor, "wb", closefd=False) as file:
-            pickle.dump(value, file, protocol=pickle.HIGHEST_PROTOCOL)
-
-    def take(self) -> Any:
-        with open(self.descriptor, "rb", closefd=False) as file:
-            file.seek(0)
-            value = pickle.load(file)
-        self.clear()
-        return value
-
-    def last_text(self, limit: int = 4000) -> str:
-        size = os.fstat(self.descriptor).st_size
-        return os.pread(self.descriptor, limit, max(size - limit, 0)).decode(errors="replace")

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..parameters import keywords_of
-from .messages import Inputs
-from .stopping import EarlyStopping
+from harness.core.inputs import Inputs
+from harness.core.signatures import keywords_of
+from harness.plugin_api.early_stopping import EarlyStopping
 
 
 class BadPrediction(Exception):

@@ -8,11 +8,15 @@ from collections.abc import Callable
 import cloudpickle
 import numpy as np
 
-from ..errors import describe
-from . import cards, probes
+from harness.core.errors import describe
+from harness.core.failures import Failure
+from harness.core.inputs import Inputs
+
+from . import learning_checks
 from .inspection import Inspector, RoundClock
-from .instruments import Meter, pace_seconds
-from .messages import Costs, Effort, Factory, Failure, Findings, FitSettings, Inputs, Job, Maker, Success
+from .measuring import gpu
+from .measuring.time_and_memory import Meter, pace_seconds
+from .messages import Costs, Detail, Factory, FitSettings, Inspection, Job, ModelFactory, Success
 from .protocol import BadPrediction, Unable, checked, extras_for, has_only_margins, predict, take_rows
 
 PHASES = ("loading", "warming up", "fitting", "predicting", "measuring the model")
@@ -21,13 +25,13 @@ LOADING, WARMING_UP, FITTING, PREDICTING, INSPECTING = range(len(PHASES))
 _WARM_UP_ROWS = 200
 
 
-def perform(job: Job, maker: Maker, enter: Callable[[int], None]) -> Success:
+def perform(job: Job, maker: ModelFactory, enter: Callable[[int], None]) -> Success:
     """`enter` is told of each phase as it begins."""
     if job.device == "cpu":
         return _perform(job, maker, enter, lambda: None)
     try:
-        with cards.MemoryWatch() as watch:
-            success = _perform(job, maker, enter, cards.wait)
+        with gpu.MemoryWatch() as watch:
+            success = _perform(job, maker, enter, gpu.wait)
     except NotImplementedError as error:
         raise Unable(str(error) or "it has no GPU mode") from error
     if not watch.peak_mib:
@@ -35,11 +39,13 @@ def perform(job: Job, maker: Maker, enter: Callable[[int], None]) -> Success:
     return dataclasses.replace(success, costs=dataclasses.replace(success.costs, peak_gpu_memory_mib=watch.peak_mib))
 
 
-def _perform(job: Job, maker: Maker, enter: Callable[[int], None], wait_for_device: Callable[[], None]) -> Success:
+def _perform(
+    job: Job, maker: ModelFactory, enter: Callable[[int], None], wait_for_device: Callable[[], None]
+) -> Success:
     inputs, clock = job.inputs, RoundClock()
     settings: FitSettings = cloudpickle.loads(job.pickled_settings)
     enter(WARMING_UP)
-    pace_before = pace_seconds() if job.effort >= Effort.PROFILE else None
+    pace_before = pace_seconds() if job.effort >= Detail.PROFILE else None
     start = time.perf_counter()
     if job.warms_up:
         try:
@@ -49,7 +55,7 @@ def _perform(job: Job, maker: Maker, enter: Callable[[int], None], wait_for_devi
                 raise  # on a second try, CatBoost no longer says why
     warm_up_seconds = time.perf_counter() - start
 
-    before = _contents(inputs) if job.effort >= Effort.AUDIT else {}
+    before = _contents(inputs) if job.effort >= Detail.AUDIT else {}
     enter(FITTING)
     extras = extras_for(maker.build(**settings.keywords), inputs, clock.tick, settings.stopping)
     wait_for_device()
@@ -72,12 +78,12 @@ def _perform(job: Job, maker: Maker, enter: Callable[[int], None], wait_for_devi
     )
 
     enter(INSPECTING)
-    if job.effort == Effort.SCORE:
-        return Success(prediction, costs, Findings(has_only_margins=bool(inputs.classes) and has_only_margins(model)))
+    if job.effort == Detail.SCORE:
+        return Success(prediction, costs, Inspection(has_only_margins=bool(inputs.classes) and has_only_margins(model)))
     pace = pace_before and (pace_before + pace_seconds()) / 2
     findings = Inspector(model, maker, inputs, clock).findings(job.effort)
     try:
-        findings.warnings = probes.warnings_about(model, maker.build, settings, inputs, prediction)
+        findings.warnings = learning_checks.warnings_about(model, maker.build, settings, inputs, prediction)
     except Exception as error:  # its accuracy and times still stand
         findings.problems.append(f"Whether it learned and stopped as it should is unknown. {describe(error)}")
     changed = [name for name, own in _contents(inputs).items() if own != before[name]] if before else []
@@ -106,7 +112,7 @@ def _warm_up(build: Factory, settings: FitSettings, inputs: Inputs) -> None:
     if inputs.classes:
         rows = np.union1d(rows, np.unique(inputs.y, return_index=True)[1])
     X, y, weights = take_rows(inputs.X, rows), inputs.y[rows], None if inputs.weights is None else inputs.weights[rows]
-    sample = Inputs(X, y, inputs.validation and (X, y, weights)[: len(inputs.validation)], X, inputs.classes, weights)
+    sample = Inputs(X, y, inputs.validation and (X, y, weights)[: len(inputs.validation)], X, inputs.task, weights)
     model = build(**settings.warm_up_keywords)
     model.fit(X, y, **extras_for(model, sample, RoundClock().tick, settings.stopping))
     predict(model, X, inputs.classes)

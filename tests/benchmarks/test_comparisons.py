@@ -8,8 +8,8 @@ import pytest
 from sklearn.datasets import make_classification
 
 import harness
-from harness.parameters import resolve
-from harness.registry import Registry
+from harness.planning.parameters import resolve
+from harness.plugin_api.registry import Registry
 from harness.workers.inspection import RoundClock
 
 BOOSTERS = ["xgboost", "lightgbm", "catboost", "sklearn-hgb", "sklearn-gbdt", "ref-xgboost"]

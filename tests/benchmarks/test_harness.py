@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 
-from harness.scoring import Answers
+from harness.scoring import Predictions
 
 
 @pytest.mark.parametrize("arguments", ["--help", "list"])
@@ -68,7 +68,7 @@ def test_a_report_of_10000_trials(stored, command, benchmark, figures):
 
     def answers(*_):
         shares = random.dirichlet([1, 1], 500)
-        return Answers(np.arange(500), (random.random(500) < shares[:, 1]).astype(int), shares, None)
+        return Predictions(np.arange(500), (random.random(500) < shares[:, 1]).astype(int), shares, None)
 
     stored(losses, fields=fields, answers=answers)
     benchmark.group = "report"

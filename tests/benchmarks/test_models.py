@@ -15,12 +15,12 @@ import scipy.sparse
 from threadpoolctl import threadpool_limits
 
 import reference_impls
+from harness.core.spec_strings import parse
 from harness.data.encoding import encode
-from harness.data.sources import Entry, load_all
+from harness.data.loading.sources import Entry, load_all
 from harness.data.splits import make_splits
-from harness.parameters import resolve
-from harness.registry import Registry
-from harness.requests import parse
+from harness.planning.parameters import resolve
+from harness.plugin_api.registry import Registry
 from harness_plugins import metrics
 
 REGISTRY = Registry()
@@ -57,7 +57,7 @@ class Case:
         [wanted] = parse(name)
         table, split = load(data)
         spec = spec_of(wanted.name)
-        factory = spec.regressor if table.task == "regression" else spec.classifier
+        factory = spec.regressor if table.task.name == "regression" else spec.classifier
         spec.preload()
         keywords = resolve(spec, factory, wanted.params, "matched", threads, seed=0).keywords
         inputs = encode(table, split, spec.handles_with(keywords).for_task(table.task), False).inputs

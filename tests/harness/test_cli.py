@@ -24,7 +24,7 @@ def test_a_csv_file_gets_the_shortlist_and_a_rebuildable_report(command, write, 
     assert set(DOCUMENTED_COLUMNS) <= set(results)
     assert (results["accuracy"].drop("baseline") == 1).all()
     assert (results[["fit_seconds", "predict_seconds", "model_bytes"]] > 0).all().all()
-    assert json.loads((folder / "run.json").read_text("utf-8"))["format_version"] == 2
+    assert json.loads((folder / "run.json").read_text("utf-8"))["format_version"] == 3
     assert sorted(path.name for path in workdir.iterdir()) == ["results", "shop.csv"]
 
     written = {name: (folder / name).read_bytes() for name in ("results.csv", "summary.csv", "report.html")}

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 import harness_plugins
-from harness.data.sources import Entry, load_all
-from harness.registry import Registry
+from harness.data.loading.sources import Entry, load_all
+from harness.plugin_api.registry import Registry
 
 
 def load(text):
@@ -31,7 +31,7 @@ def load(text):
 )
 def test_shapes(name, task, rows, features):
     table = load(name)
-    assert (table.task, table.rows, len(table.columns)) == (task, rows, features)
+    assert (table.task.name, table.rows, len(table.columns)) == (task, rows, features)
 
 
 def test_flights_holds_nothing_known_only_after_departure():

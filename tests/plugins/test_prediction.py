@@ -13,7 +13,8 @@ import scipy.sparse
 from scipy.special import expit
 
 import harness
-from harness.registry import Registry
+from harness.core.tasks import Task
+from harness.plugin_api.registry import Registry
 from harness_plugins.estimators import xgboost as xgboost_plugin
 from harness_plugins.estimators.scikit_learn import subclasses
 
@@ -85,7 +86,7 @@ def assert_predicts_as_the_library(model, X, task):
 def cases():
     for name in FEW_ROUNDS:
         for task in CLASSES:
-            handles = REGISTRY.estimator(name).handles_with({}).for_task(task)
+            handles = REGISTRY.estimator(name).handles_with({}).for_task(Task.named(task))
             yield name, "float64" if task == "regression" else "float32", task
             if handles.categories:
                 yield name, "frame", task

@@ -1,7 +1,7 @@
 import pytest
 
-from harness.registry import Registry
-from harness.requests import parse
+from harness.core.spec_strings import parse
+from harness.plugin_api.registry import Registry
 
 pytestmark = pytest.mark.in_process
 

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 import harness
-from harness.registry import Registry
-from harness.reports.listing import print_listing
-from harness.reports.screen import Screen
-from harness.verification import verify
+from harness.plugin_api.registry import Registry
+from harness.reports.terminal.listing import print_listing
+from harness.reports.terminal.screen import Screen
+from harness.tools.verify import verify
 from harness_plugins.estimators import catboost as plugin
 
 REASON = """CatBoost has no build for Python 3.14; run it with -e 'catboost[env="python==3.13 catboost"]'"""

@@ -1,8 +1,8 @@
 import pytest
 
 from harness import Dataset
-from harness.data.sources import Entry, load_all
-from harness.registry import Registry
+from harness.data.loading.sources import Entry, load_all
+from harness.plugin_api.registry import Registry
 
 REGISTRY = Registry()
 

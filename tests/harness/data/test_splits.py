@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import Dataset, UsageError
-from harness.data.building import make_table
+from harness.data.loading.building import make_table
 from harness.data.splits import default_folds, hold_out, inner_splits, make_splits, paired_halves
 
 

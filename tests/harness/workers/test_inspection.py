@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from harness.analysis import curves
+from harness.analysis import learning_curves
 
 pytestmark = pytest.mark.in_process
 
@@ -56,7 +56,7 @@ def test_a_curve_follows_the_clock_and_is_taken_outside_the_fit(run, write):
     assert clocked.curve.seconds[0] >= 0.11
     assert unclocked.curve.seconds[0] == pytest.approx(unclocked.fit_seconds / 10, rel=0.02)
 
-    course = curves.courses_of(outcome.contests[0])[0]
+    course = learning_curves.learning_curves_of(outcome.contests[0])[0]
     assert course.reaches(1.01)[1] == 6
     assert 0.159 < outcome.summary["seconds_to_quality"][0] < clocked.fit_seconds - 0.04
     assert (fussy.status, fussy.predict_one_seconds) == ("ok", None)

@@ -1,0 +1,23 @@
+"""What the data layer hands to an estimator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .tasks import Task
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that an estimator gets to see. The test labels are not among it."""
+
+    X: Any
+    y: Any
+    validation: tuple[Any, ...] | None  # X and y, and their weights if there are any
+    X_test: Any
+    task: Task  # It has only the classes that occur among the training rows.
+    weights: Any = None
+
+    @property
+    def classes(self) -> int:
+        """Their number, which is 0 for regression."""
+        return len(self.task.classes)

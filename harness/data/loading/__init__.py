@@ -1,0 +1,1 @@
+"""From any source of data to one checked Table."""

@@ -1,0 +1,1 @@
+"""Doing the trials of a plan, on this machine or on a Dask cluster."""

@@ -1,0 +1,66 @@
+"""Running jobs so that their times hold, although other programs may want the same cores.
+
+A job that they disturb is tried again. If they stay, the caller may choose fewer threads. Where it can't, the job runs
+for its scores alone, and is marked as contended.
+"""
+
+import math
+import time
+from collections.abc import Callable
+
+from harness.core.failures import Failure
+from harness.workers.isolation.client import Worker
+from harness.workers.measuring.cpu_load import Load, sample_load
+from harness.workers.messages import Contended, Detail, Job, Success
+
+_TRIES = 2
+_PATIENCE_SECONDS = 2  # A page that loads in a browser takes less than this.
+
+
+class CoresTaken(Exception):
+    """Other programs leave room for no more than `threads`."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+
+
+class ContentionGuard:
+    def __init__(self, worker_for: Callable[[Job, bool], Worker]) -> None:
+        """`worker_for` also gets whether the job will have to share its cores."""
+        self._worker_for = worker_for
+        self._is_busy = True  # A brief job can't tell that for itself, so the first one has the load sampled.
+
+    def run(self, job: Job, seconds: float = math.inf, *, may_use_fewer_threads: bool) -> Success | Failure:
+        """`seconds` may shorten the timeout. Raises CoresTaken if fewer threads are allowed, and would help."""
+        disturbed: Success | None = None
+        load = sample_load() if self._is_busy else None
+        for _ in range(_TRIES):
+            if load and not load.leaves_room_for(job.threads):
+                break
+            self._is_busy = False
+            outcome = self._worker_for(job, False).run_unless_contended(job, seconds)
+            if isinstance(outcome, Success):
+                if not outcome.costs.contended or job.effort == Detail.SCORE:
+                    return outcome
+                disturbed = outcome
+            elif not isinstance(outcome, Contended):
+                return outcome
+            load = _wait_for_room(job.threads)
+        assert load is not None
+        if may_use_fewer_threads and job.threads > 1:
+            raise CoresTaken(min(load.idle_cores(), job.threads - 1))
+        self._is_busy = True
+        return disturbed or self._run_on_shared_cores(job, seconds)
+
+    def _run_on_shared_cores(self, job: Job, seconds: float) -> Success | Failure:
+        outcome = self._worker_for(job, job.threads > 1).run(job, seconds)
+        return outcome if isinstance(outcome, Failure) else outcome.marked_as_contended()
+
+
+def _wait_for_room(threads: int) -> Load:
+    """Returns the last load that it saw."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        load = sample_load()
+        if load.leaves_room_for(threads) or time.monotonic() > deadline:
+            return load

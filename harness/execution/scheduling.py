@@ -1,0 +1,129 @@
+"""The order of the trials on this machine, and their number of threads while other programs come and go.
+
+Times are compared split by split. So all the estimators meet one split with the same number of threads, and when
+that number has to fall, the split is begun again.
+"""
+
+import itertools
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from harness.planning.plan import Trial
+from harness.storage.records import TrialRecord
+from harness.workers.measuring.cpu_load import Load, sample_load
+
+from .contention import CoresTaken
+from .trial_executor import Outcome, TrialExecutor
+
+_PASSES = 2  # The second pass times again what was contended, if the machine has become quiet since.
+
+
+class Observer(Protocol):
+    def loading_slowly(self, estimator: str) -> None: ...
+    def threads_changed(self, threads: int, most: int) -> None: ...
+    def started(self, trial: Trial) -> None: ...
+    def ended(self, trial: Trial, record: TrialRecord) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Timing:
+    """How a trial that succeeded was timed."""
+
+    threads: int | None
+    contended: bool
+
+
+class LocalScheduler:
+    def __init__(
+        self,
+        bench: TrialExecutor,
+        trials: Sequence[Trial],
+        saved: Mapping[str, TrialRecord],
+        observer: Observer,
+        may_use_fewer_threads: bool,
+    ) -> None:
+        self._bench = bench
+        self._trials = trials
+        self._observer = observer
+        self._may_use_fewer_threads = may_use_fewer_threads
+        self._timings = {key: _Timing(record.threads, record.contended) for key, record in saved.items()}
+        self._not_run = {trial.key for trial in trials} - saved.keys()
+        self._announced_threads: int | None = None
+
+    def attempts(self) -> Iterator[tuple[Trial, Outcome]]:
+        self._bench.expect([trial for trial in self._trials if trial.key in self._not_run])
+        for _ in range(_PASSES):
+            for _, trials in itertools.groupby(self._trials, lambda trial: trial.table.name):
+                yield from self._run_dataset(list(trials))
+
+    def _run_dataset(self, trials: list[Trial]) -> Iterator[tuple[Trial, Outcome]]:
+        splits = [list(split) for _, split in itertools.groupby(trials, lambda trial: trial.index)]
+        unfinished = deque(split for split in splits if self._needs_work(split))
+        if not unfinished:
+            return
+        load = sample_load()
+        threads = self._threads_for(trials, load)
+        may_time_again = load.leaves_room_for(threads) and not self._bench.is_in_process
+        while unfinished:
+            try:
+                yield from self._run(self._to_do(unfinished[0], threads, may_time_again), threads)
+            except CoresTaken as taken:
+                threads = taken.threads
+            else:
+                unfinished.popleft()
+
+    def _run(self, trials: list[Trial], threads: int) -> Iterator[tuple[Trial, Outcome]]:
+        if trials:
+            self._announce(threads, most=trials[0].stage.threads)
+        self._bench.expect(trials, threads)
+        for trial in trials:
+            self._observer.started(trial)
+            outcome = self._bench.attempt(trial, threads, self._may_use_fewer_threads)
+            self._note(trial, outcome)
+            yield trial, outcome
+
+    def _needs_work(self, split: Sequence[Trial]) -> bool:
+        timings = self._timings_of(split)
+        return (
+            any(trial.key in self._not_run for trial in split)
+            or any(timing.contended for timing in timings)
+            or len({timing.threads for timing in timings}) > 1
+        )
+
+    def _threads_for(self, dataset: Sequence[Trial], load: Load) -> int:
+        """As many as there are idle cores, but no more than its saved times were taken with."""
+        threads = dataset[0].stage.threads
+        if not self._may_use_fewer_threads:
+            return threads
+        saved = Counter(timing.threads for timing in self._timings_of(dataset) if not timing.contended)
+        if saved:
+            threads = saved.most_common(1)[0][0] or threads
+        return min(threads, load.idle_cores())
+
+    def _to_do(self, split: Sequence[Trial], threads: int, may_time_again: bool) -> list[Trial]:
+        queue: list[Trial] = []
+        if not may_time_again and self._not_run.isdisjoint(trial.key for trial in split):
+            return queue
+        for trial in split:
+            timing = self._timings.get(trial.key)
+            is_unequal = timing is not None and timing.threads != threads
+            is_contended = timing is not None and timing.contended and may_time_again
+            if trial.key in self._not_run or is_unequal or is_contended:
+                queue.append(trial)
+        return queue
+
+    def _timings_of(self, trials: Sequence[Trial]) -> list[_Timing]:
+        return [self._timings[trial.key] for trial in trials if trial.key in self._timings]
+
+    def _note(self, trial: Trial, outcome: Outcome) -> None:
+        self._not_run.discard(trial.key)
+        self._timings.pop(trial.key, None)
+        if outcome.fields["status"] == "ok":
+            self._timings[trial.key] = _Timing(outcome.fields["threads"], outcome.fields["contended"])
+
+    def _announce(self, threads: int, most: int) -> None:
+        if self._may_use_fewer_threads and threads != (self._announced_threads or most):
+            self._announced_threads = threads
+            self._observer.threads_changed(threads, most)

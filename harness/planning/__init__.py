@@ -1,0 +1,1 @@
+"""From datasets, estimators and settings to the list of trials."""

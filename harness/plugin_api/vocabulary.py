@@ -1,0 +1,76 @@
+"""One set of parameter names for all estimators, and how each library says the same."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.core.errors import unknown
+
+type Parameters = Mapping[str, Any]
+
+FAMILIES = ("booster", "forest", "tree", "adaboost", "embedding")
+NAMES = (
+    "n_estimators",
+    "learning_rate",
+    "max_depth",
+    "max_leaves",
+    "max_bins",
+    "reg_lambda",
+    "reg_alpha",
+    "min_child_weight",
+    "min_samples_leaf",
+    "min_split_gain",
+    "subsample",
+    "colsample",
+    "early_stopping_rounds",
+    "n_jobs",
+    "random_state",
+)
+
+
+@dataclass(frozen=True)
+class Native:
+    """A library's name for a parameter whose values it also writes differently."""
+
+    name: str
+    unlimited: Any = None  # its way of saying None
+    offset: int = 0
+
+    def convert(self, value: Any) -> Any:
+        if value is None:
+            return self.unlimited
+        return value + self.offset if self.offset else value
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """The library has no such parameter, and always behaves as if it had this value."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How the shared parameter names translate for one estimator. Those left out of `names` it lacks."""
+
+    names: Mapping[str, str | Native | Fixed] = field(default_factory=dict)
+    family: str | None = "booster"  # decides which settings a mode hands it
+    # The library's own names, each mapped to the spelling used in `names`. By default, the factory's keywords.
+    native_names: Callable[[], Mapping[str, str]] | None = None
+    # Native settings that the `matched` mode needs beyond the shared ones.
+    matched: Parameters = field(default_factory=dict)
+    # Native settings that would have no effect beside the others, each with the reason.
+    ineffective: Callable[[Parameters], Mapping[str, str]] | None = None
+    # The last word on the native settings: adds those that others depend on, or raises UsageError.
+    complete: Callable[[Parameters], Parameters] | None = None
+    # Native settings that name columns by their position.
+    by_position: Collection[str] = ()
+    # Whether, with these native settings, its loss depends on the error alone. Only then may the target be shifted.
+    is_shift_invariant: Callable[[Parameters], bool] | None = None
+
+    def __post_init__(self) -> None:
+        if self.family not in (*FAMILIES, None):
+            raise unknown("family of a Vocabulary:", self.family, FAMILIES)
+        for name in self.names:
+            if name not in NAMES:
+                raise unknown("shared parameter in a Vocabulary:", name, NAMES)

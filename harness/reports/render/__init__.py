@@ -1,0 +1,1 @@
+"""Drawing a report as HTML, SVG, CSV, Markdown or LaTeX."""

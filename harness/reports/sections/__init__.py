@@ -1,0 +1,1 @@
+"""The parts of a report, each as tables, figures and sentences that any renderer can draw."""

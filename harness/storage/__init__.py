@@ -1,0 +1,1 @@
+"""The run folder: its format, and reading and writing it."""

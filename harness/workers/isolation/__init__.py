@@ -1,0 +1,1 @@
+"""A process for each trial, with limits on its time and its memory."""

@@ -1,0 +1,1 @@
+"""The instruments: time, memory, and the load of other programs."""
