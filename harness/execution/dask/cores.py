@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from harness.core import processes
+from harness.workers import processes
 from harness.workers.measuring.cpu_load import PROCESSORS, physical_cores
 
 _RETRY_SECONDS = 0.05

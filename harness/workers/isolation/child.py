@@ -13,9 +13,8 @@ from typing import NoReturn
 
 import psutil
 
-from harness.core import processes
 from harness.core.failures import Failure
-from harness.workers import trial
+from harness.workers import processes, trial
 from harness.workers.measuring.cpu_load import LoadMeter
 from harness.workers.measuring.time_and_memory import peak_resident_bytes
 from harness.workers.messages import Contended, EstimatorCode, Finished, Job, Limits, ModelFactory, Success

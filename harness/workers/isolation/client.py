@@ -10,9 +10,9 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Self
 
-from harness.core import processes
 from harness.core.failures import Failure
 from harness.plugin_api.specs import Device
+from harness.workers import processes
 from harness.workers.launching import FOR_SHARED_CORES, Interpreter
 from harness.workers.measuring import gpu
 from harness.workers.messages import Contended, EstimatorCode, Finished, Job, Limits, Loaded, Success

@@ -12,9 +12,9 @@ import pandas  # noqa: F401  (every child would otherwise import it to read its 
 import psutil
 import scipy.sparse  # noqa: F401
 
-from harness.core import processes
 from harness.core.errors import describe
 from harness.core.failures import Failure
+from harness.workers import processes
 from harness.workers.measuring.time_and_memory import release_free_memory
 from harness.workers.messages import EstimatorCode, Loaded, ModelFactory
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from harness.core import processes
+from harness.workers import processes
 
 from . import cgroups
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from harness.core import processes
+from harness.workers import processes
 
 from .cpu_load import LoadMeter
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.core import processes
+from harness.workers import processes
 from harness.workers.measuring import cgroups, cpu_load
 from harness.workers.measuring.cpu_load import Load, LoadMeter, usable_cores
 from harness.workers.measuring.memory_limit import memory_bytes
