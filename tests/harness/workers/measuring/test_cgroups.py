@@ -42,7 +42,7 @@ def machine(write, workdir, monkeypatch):
         monkeypatch.setattr(cgroups, "MOUNT", workdir)
         monkeypatch.setattr(cgroups, "MEMBERSHIP", workdir / "membership")
         monkeypatch.setattr(cpu_load, "PROCESSORS", workdir)
-        monkeypatch.setattr(processes, "own_cores", lambda: list(affinity))
+        monkeypatch.setattr(processes, "allowed_processors", lambda: list(affinity))
 
     return make
 
