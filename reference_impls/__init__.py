@@ -3,28 +3,28 @@
 from pathlib import Path
 from typing import Any
 
-from . import saving
-from .adaboost import AdaBoostClassifier, AdaBoostRegressor
-from .cart import CARTClassifier, CARTRegressor
-from .catboost import CatBoostClassifier, CatBoostRegressor
-from .category_encoders import CategoricalColumn
-from .committees import BaggingClassifier, BaggingRegressor
-from .forests import (
+from .boosting.custom_gain import compile_gain
+from .boosting.custom_loss import Objective
+from .boosting.sampling.goss import GOSS
+from .estimators.adaboost.base import AdaBoostClassifier, AdaBoostRegressor
+from .estimators.bagging import BaggingClassifier, BaggingRegressor
+from .estimators.base import serialization
+from .estimators.cart import CARTClassifier, CARTRegressor
+from .estimators.catboost import CatBoostClassifier, CatBoostRegressor
+from .estimators.forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
     RandomTreesEmbedding,
 )
-from .gains import compile_gain
-from .gbdt import GBDTClassifier, GBDTRegressor
-from .goss import GOSS
-from .kernels.objective import Sums
-from .lightgbm import LightGBMClassifier, LightGBMRegressor
-from .objectives import Objective
-from .quinlan import C45Classifier, ID3Classifier
+from .estimators.gbdt import GBDTClassifier, GBDTRegressor
+from .estimators.id3_c45 import C45Classifier, ID3Classifier
+from .estimators.lightgbm import LightGBMClassifier, LightGBMRegressor
+from .estimators.xgboost import XGBoostClassifier, XGBoostRegressor
+from .kernels.boosted.splits.objective import Sums
+from .oblivious.category_encoders import CategoricalColumn
 from .warm_up import compile_kernels
-from .xgboost import XGBoostClassifier, XGBoostRegressor
 
 __all__ = [
     "GOSS",
@@ -60,4 +60,6 @@ __all__ = [
 
 def load(path: str | Path) -> Any:
     """Read a model that its `save` method wrote."""
-    return saving.load(Path(path), {name: globals()[name] for name in __all__ if hasattr(globals()[name], "save")})
+    return serialization.load(
+        Path(path), {name: globals()[name] for name in __all__ if hasattr(globals()[name], "save")}
+    )

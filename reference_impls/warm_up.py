@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from .cart import CARTClassifier
-from .catboost import CatBoostRegressor
-from .kernels import board
-from .lightgbm import LightGBMRegressor
-from .quinlan import C45Classifier
-from .threads import Team
-from .unseen_values import rows_with_unseen_values
-from .xgboost import XGBoostClassifier, XGBoostRegressor
+from .binning.unseen_values import rows_with_unseen_values
+from .core.thread_pool import ThreadPool
+from .estimators.cart import CARTClassifier
+from .estimators.catboost import CatBoostRegressor
+from .estimators.id3_c45 import C45Classifier
+from .estimators.lightgbm import LightGBMRegressor
+from .estimators.xgboost import XGBoostClassifier, XGBoostRegressor
+from .kernels.runtime import task_queue
 
 
 @functools.cache
@@ -22,11 +22,11 @@ def compile_kernels() -> None:
 
     It starts no thread, so the process can still fork afterwards.
     """
-    board.assist(Team(1).board, 0)
+    task_queue.worker_loop(ThreadPool(1).queue, 0)
     labels = np.arange(12) % 3
     for dtype in (np.float32, np.float64):
         dense = labels.reshape(-1, 1).astype(dtype)
-        rows_with_unseen_values(dense, [0], [dense[0]], Team(1))
+        rows_with_unseen_values(dense, [0], [dense[0]], ThreadPool(1))
         for X in (dense, scipy.sparse.csr_array(dense)):
             XGBoostRegressor(n_estimators=1, n_jobs=1).fit(X, labels).predict(X)
     for y in (labels, labels > 0):

@@ -1,4 +1,4 @@
-"""Check the GPU path against the CPU's on a real card, and time it. Exits with 1 on a mismatch, 2 without a card."""
+"""Check the GPU path against the CPU's on a real GPU, and time it. Exits with 1 on a mismatch, 2 without a GPU."""
 
 import argparse
 import json
@@ -14,7 +14,7 @@ import xgboost
 from sklearn.base import clone
 
 import reference_impls
-from reference_impls import devices
+from reference_impls.backends.cuda import backend
 
 CHECKED_ROWS, TOLERANCE = 200_000, 1e-5
 
@@ -35,15 +35,15 @@ def check(rows: int, features: int, settings: dict[str, Any]) -> bool:
             model = getattr(reference_impls, family + ("Regressor" if task == "regression" else "Classifier"))()
             model.set_params(**settings | {"n_estimators": min(settings["n_estimators"], 3)})
             fits = (clone(model).set_params(device=own).fit(X, target, weights) for own in ("cpu", "cuda", "cuda"))
-            on_cpu, on_card, again = (getattr(own, "predict_proba", own.predict)(X) for own in fits)
-            gap, repeats = np.abs(on_card - on_cpu).max(), np.array_equal(on_card, again)
+            on_cpu, on_gpu, again = (getattr(own, "predict_proba", own.predict)(X) for own in fits)
+            gap, repeats = np.abs(on_gpu - on_cpu).max(), np.array_equal(on_gpu, again)
             print(f"{family:<9}{task:<11} differs from the CPU by {gap:.1e}, repeats {'exactly' if repeats else 'NOT'}")
             is_sound &= bool(gap <= TOLERANCE and repeats)
     return is_sound
 
 
 def best_seconds(function: Callable[[], object]) -> float:
-    from reference_impls.cuda.kernels.compiler import cuda
+    from reference_impls.backends.cuda.kernels.compiler import cuda
 
     def once() -> float:
         start = time.perf_counter()
@@ -56,7 +56,7 @@ def best_seconds(function: Callable[[], object]) -> float:
 
 def floor_seconds(rows: int, features: int, trees: int, depth: int) -> float:
     """For histograms alone: each row's bins, gradients and number, at the root and for half the rows of each level."""
-    from reference_impls.cuda.arrays import empty
+    from reference_impls.backends.cuda.arrays import empty
 
     source, target = empty(rows * 16, np.float64), empty(rows * 16, np.float64)
     bytes_a_second = 2 * source.nbytes / best_seconds(lambda: target.copy_to_device(source))
@@ -76,7 +76,7 @@ def measure(rows: int, features: int, settings: dict[str, Any]) -> None:
     with warnings.catch_warnings(action="ignore"):
         seconds = {name: best_seconds(partial(own.fit, X, y > 0)) for name, own in models.items()}
     if json.loads(official.get_booster().save_config())["learner"]["generic_param"]["device"] == "cpu":
-        print("XGBoost could not use this card.")
+        print("XGBoost could not use this GPU.")
         del seconds["xgboost, cuda"]
     seconds["memory-bandwidth floor"] = floor_seconds(rows, features, settings["n_estimators"], settings["max_depth"])
     print(f"Fits of {rows:,} × {features} with the transfer, best of three: {settings}")
@@ -89,10 +89,10 @@ def main() -> int:
     for name, default in {"rows": 10_000_000, "features": 28, "trees": 100, "depth": 8, "bins": 255}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     given = parser.parse_args()
-    if not devices.has_card():
+    if not backend.has_gpu():
         print("This needs an NVIDIA GPU, and the extra [cuda].", file=sys.stderr)
         return 2
-    from reference_impls.cuda.kernels.compiler import IS_SIMULATED
+    from reference_impls.backends.cuda.kernels.compiler import IS_SIMULATED
 
     if IS_SIMULATED:
         print("This is Numba's simulator, so the times say nothing.")

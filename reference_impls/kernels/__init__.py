@@ -1,1 +1,4 @@
-"""Numba kernels. They move rows and sums about, and know no learning algorithm."""
+"""The compiled inner loops. They allocate nothing, and import only NumPy and Numba.
+
+Each has few signatures, so that `compile_kernels()` can cover them all.
+"""

@@ -4,8 +4,8 @@ import json
 import time
 
 import harness
-from reference_impls.cluster.peers import Peers
-from reference_impls.cluster.placement import run_together
+from reference_impls.backends.distributed.peers import Peers
+from reference_impls.backends.distributed.placement import run_together
 
 ESTIMATORS = ["ref-xgboost-data", "xgboost-dask", "lightgbm-dask", "ref-xgboost"]
 ESTIMATORS += [f"ref-lightgbm-{learner}" for learner in ("data", "feature", "voting[top_k=5]")]
@@ -22,8 +22,8 @@ def test_two_workers(benchmark, figures, tmp_path):
 
 
 def test_one_small_exchange(benchmark, figures):
-    def seconds_for_each(crew, rank):
-        with Peers(crew, rank) as peers:
+    def seconds_for_each(group, rank):
+        with Peers(group, rank) as peers:
             peers.all_gather(None)
             start = time.perf_counter()
             for _ in range(2000):

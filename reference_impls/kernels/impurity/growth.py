@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from .. import heap, partition, thresholds
-from ..compiler import Array, Record, U, inlined, kernel, routine, signed
-from ..growth import write_leaf
-from ..layout import Cuts
-from . import criteria, items, medians, random_cuts, splits
-from .layout import ABSOLUTE_ERROR, SQUARED_ERROR, Growth
+from ..runtime.compiler import Array, Record, U, inlined, kernel, routine, signed
+from ..shared import heap, partition, thresholds
+from ..shared.fitted_nodes import write_leaf
+from ..shared.layout import PaddedBinEdges
+from . import items
+from .layout import ABSOLUTE_ERROR, SQUARED_ERROR, CARTWorkspace
+from .splits import best_split, criteria, medians, random_thresholds
 
 # A call returns after about this many rows times features, so that Python can notice Ctrl-C.
 _EFFORT_PER_CALL = 30_000_000
@@ -16,30 +17,31 @@ _MOST_LEVELS_ALWAYS_AS_BITS = 256
 
 @inlined
 def first_bin_above(bins: Array, last_left_bin: int) -> int:
-    first, bound = np.uint32(2**32 - 1), np.uint32(last_left_bin)
+    first = np.uint32(2**32 - 1)
+    bound = np.uint32(last_left_bin)
     for i in range(len(bins)):
         first = min(first, bins[i] if bins[i] > bound else np.uint32(2**32 - 1))
     return signed(first)
 
 
 @inlined
-def _place_threshold(best: Record, feature: Record, bins: Array, cuts: Cuts, exact: bool) -> None:
-    """Halfway across the gap between the node's values; with bins of several values, at the middle cut in the gap."""
+def _place_threshold(best: Record, feature: Record, bins: Array, edges: PaddedBinEdges, exact: bool) -> None:
+    """Put the threshold halfway across the gap in the node's values, or with bins at the middle edge in the gap."""
     best.first_right_bin = first_bin_above(bins, best.last_left_bin)
     if not exact:
         halfway = (best.last_left_bin + best.first_right_bin - 1) // 2
         best.last_left_bin = halfway if best.first_right_bin < feature.bins else feature.bins - 1
         best.first_right_bin = best.last_left_bin + 1
-    thresholds.place(best, feature, cuts, exact, True)
+    thresholds.place(best, feature, edges, exact, True)
 
 
 @inlined
-def _move_to_bin_end(best: Record, feature: Record, cuts: Cuts) -> None:
-    """A random threshold must not cut through a bin of several values."""
-    own = cuts.values[cuts.starts[feature.source] :]
-    best.last_left_bin = partition.first_above(own, 0, feature.bins - 1, best.threshold)
+def _move_to_bin_end(best: Record, feature: Record, edges: PaddedBinEdges) -> None:
+    """Move a random threshold to the end of its bin, since it must not divide a bin of several values."""
+    feature_edges = edges.values[edges.starts[feature.source] :]
+    best.last_left_bin = partition.first_above(feature_edges, 0, feature.bins - 1, best.threshold)
     best.first_right_bin = best.last_left_bin + 1
-    thresholds.place(best, feature, cuts, False, True)
+    thresholds.place(best, feature, edges, False, True)
 
 
 @routine
@@ -56,31 +58,39 @@ def _write_set(chosen: Array, bits: Array, fitted: Record, out: Array) -> int:
 
 
 @inlined
-def _divide(work: Growth, rows: Array, fitted: Record) -> int:
+def _divide(work: CARTWorkspace, rows: Array, fitted: Record) -> int:
     """Describe the best split in `fitted`, and put the rows that it sends left first. Returns how many they are."""
-    scratch, best, progress = work.scratch, work.scratch.best[0], work.progress[0]
-    feature, bins, cuts = work.table.features[best.source], scratch.node.bins[: len(rows)], work.table.cuts
-    goes_right, routed = scratch.groups.of_items, work.spare_rows[: len(rows)]
+    scratch = work.scratch
+    best = work.scratch.best[0]
+    progress = work.progress[0]
+    feature = work.table.features[best.source]
+    bins = scratch.node.bins[: len(rows)]
+    edges = work.table.cuts
+    goes_right = scratch.groups.of_items
+    routed = work.spare_rows[: len(rows)]
     fitted.feature = best.source
-    if splits.read(work, feature, rows, 0, False):
-        random_cuts.mark_right(scratch.numbers[: len(rows)], best.threshold, best.missing_left, goes_right)
-        if not work.rules.midpoints:
-            _move_to_bin_end(best, feature, cuts)
+    if best_split.read(work, feature, rows, 0, False):
+        random_thresholds.mark_right(scratch.numbers[: len(rows)], best.threshold, best.missing_left, goes_right)
+        if not work.params.midpoints:
+            _move_to_bin_end(best, feature, edges)
     else:
-        chosen = scratch.chosen[: best.last_left_bin + 1 if feature.categorical else 0]
+        chosen_count = best.last_left_bin + 1 if feature.categorical else 0
+        chosen = scratch.chosen[:chosen_count]
         for category in chosen:
             work.left_set[category >> 3] |= 1 << (category & 7)
         for i in range(len(rows)):
             goes_right[i] = not partition.goes_left(bins[i], feature, best, work.left_set)
         if feature.categorical:
-            bits, fitted.left_set = work.left_set[: feature.bins // 8 + 1], progress.set_bytes
+            bits = work.left_set[: feature.bins // 8 + 1]
+            fitted.left_set = progress.set_bytes
             progress.set_bytes += _write_set(chosen, bits, fitted, work.left_sets[progress.set_bytes :])
         else:
-            _place_threshold(best, feature, bins, cuts, work.rules.midpoints)
+            _place_threshold(best, feature, bins, edges, work.params.midpoints)
         for category in chosen:
             work.left_set[category >> 3] = 0
     if not feature.categorical:
-        fitted.threshold, fitted.missing_left = best.threshold, best.missing_left
+        fitted.threshold = best.threshold
+        fitted.missing_left = best.missing_left
     lefts = 0
     for i in range(len(rows)):
         lefts = partition.put(rows[i], 1 - goes_right[i], lefts, i, routed)
@@ -97,43 +107,51 @@ def write_shares(runs: Array, weight: float, shares: Array) -> None:
 
 
 @inlined
-def _open(work: Growth, index: int) -> None:
+def _open(work: CARTWorkspace, index: int) -> None:
     """Make a node a leaf. If it has a split, divide its rows and queue it."""
-    span, fitted, values, own = work.spans[index], work.nodes[index], work.values[index], work.scratch.node
-    rules, criterion, progress = work.rules, work.method.criterion, work.progress[0]
+    span = work.spans[index]
+    fitted = work.nodes[index]
+    values = work.values[index]
+    node_items = work.scratch.node
+    params = work.params
+    criterion = work.method.criterion
+    progress = work.progress[0]
     rows = work.rows[span.start : span.stop]
     for i in range(len(rows)):
-        own.weights[i] = work.weights[rows[i]]
-    runs, lowest_target, spread = items.load(work.table, rows, own, work.scratch.places)
-    value, weight = criteria.totals(own.runs[:runs])
+        node_items.weights[i] = work.weights[rows[i]]
+    runs, lowest_target, spread = items.load(work.table, rows, node_items, work.scratch.places)
+    value, weight = criteria.totals(node_items.runs[:runs])
     write_leaf(fitted, weight)
     if criterion == ABSOLUTE_ERROR:
-        values[0], score = medians.node_median(own, rows, work.table.targets)
+        values[0], score = medians.node_median(node_items, rows, work.table.targets)
     else:
-        score = criteria.node_score(own.runs[:runs], criterion)
+        score = criteria.node_score(node_items.runs[:runs], criterion)
         if criterion == SQUARED_ERROR:
             values[0] = lowest_target + value / weight
         else:
-            write_shares(own.runs[:runs], weight, values)
+            write_shares(node_items.runs[:runs], weight, values)
     if index == 0:
-        progress.root_impurity = criteria.unchanging_terms(own, runs, criterion) - score
+        progress.root_impurity = criteria.unchanging_terms(node_items, runs, criterion) - score
     progress.depth = max(progress.depth, span.depth)
 
-    is_small = len(rows) < work.method.min_samples_split or weight < 2 * rules.min_child_weight
-    if spread == 0 or is_small or span.depth >= rules.max_depth or not splits.find(work, span, runs, spread):
+    is_small = len(rows) < work.method.min_samples_split or weight < 2 * params.min_child_weight
+    if spread == 0 or is_small or span.depth >= params.max_depth or not best_split.find(work, span, runs, spread):
         return
     # A split that gains nothing is still taken, since its children's may gain.
     gain = max(work.scratch.best[0].score - score, 0.0)
-    if gain >= rules.min_split_gain:
-        fitted.gain, span.middle = gain, span.start + _divide(work, rows, fitted)
-        heap.push(work.frontier, progress.waiting, -gain if rules.leaf_wise else -index, index)
+    if gain >= params.min_split_gain:
+        fitted.gain = gain
+        span.middle = span.start + _divide(work, rows, fitted)
+        heap.push(work.frontier, progress.waiting, -gain if params.leaf_wise else -index, index)
         progress.waiting += 1
 
 
 @kernel
-def grow(work: Growth) -> bool:
-    """Carry on growing. False if there is more to do, for which `left_sets` may need more room."""
-    progress, effort, opened = work.progress[0], 0, work.progress[0].nodes
+def grow(work: CARTWorkspace) -> bool:
+    """Carry on growing the tree. Return False if there is more to do, for which `left_sets` may need more room."""
+    progress = work.progress[0]
+    effort = 0
+    opened = work.progress[0].nodes
     progress.nodes = max(progress.nodes, 1)
     while True:
         for index in range(opened, progress.nodes):
@@ -146,10 +164,16 @@ def grow(work: Growth) -> bool:
             return False
         progress.waiting -= 1
         index = heap.pop(work.frontier, progress.waiting)
-        if opened // 2 + 1 >= work.rules.max_leaves:
+        if opened // 2 + 1 >= work.params.max_leaves:
             write_leaf(work.nodes[index], work.nodes[index].cover)
             continue
-        span, left, right = work.spans[U(index)], work.spans[opened], work.spans[opened + 1]
-        left.start, left.stop, right.start, right.stop = span.start, span.middle, span.middle, span.stop
+        span = work.spans[U(index)]
+        left = work.spans[opened]
+        right = work.spans[opened + 1]
+        left.start = span.start
+        left.stop = span.middle
+        right.start = span.middle
+        right.stop = span.stop
         left.depth = right.depth = span.depth + 1
-        work.nodes[index].left, progress.nodes = opened, opened + 2
+        work.nodes[index].left = opened
+        progress.nodes = opened + 2

@@ -1,0 +1,136 @@
+"""Level-wise and leaf-wise trees on the GPU. The CPU's loop keeps the nodes, and asks for a batch at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...binning.bin_edges import BinMapper
+from ...boosting.grower import Capacity, Grower, TreeInputs
+from ...boosting.tree_methods import TrainingData
+from ...kernels.boosted import stepwise
+from ...kernels.boosted.histogram_subtraction import BUILT_ALONE, NOT_NEEDED, SUBTRACTED
+from ...kernels.boosted.operations import MAX_BATCH_NODES
+from ...kernels.runtime.compiler import Array
+from ...kernels.shared.layout import IN_BAG, NONE, ROOT, TreeParams, Workspace
+from ..delegation import DelegatingGrower
+from .arrays import empty, to_device
+from .kernels import partition, search
+from .kernels.compiler import blocks_for, launch
+from .kernels.layout import HISTOGRAM_REQUEST, PROPOSAL, TREE_PARAMS
+from .table import DeviceTable, tests_of
+
+_HISTOGRAM_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class DeviceHistograms:
+    bin_mapper: BinMapper
+
+    def start(self, training_data: TrainingData, params: TreeParams) -> Grower:
+        bin_edges = self.bin_mapper.find(
+            training_data.matrices[0], training_data.weights, training_data.categories, training_data.pool
+        )
+        return DeviceGrower(DeviceTable(bin_edges, training_data), params, training_data)
+
+
+class DeviceGrower(DelegatingGrower):
+    def __init__(self, table: DeviceTable, params: TreeParams, training_data: TrainingData) -> None:
+        capacity = Capacity.of(params, table.rows, table.host.cells, _HISTOGRAM_BYTES)
+        super().__init__(table.host, params, training_data.pool, capacity)
+        self._device_table, self._params = table, to_device(np.array([tuple(self._buffers.params)], TREE_PARAMS))
+        # A node that has no slot to keep gets one of those after the slots that the host knows of.
+        self._first_spare, batch = len(self._buffers.histograms), min(MAX_BATCH_NODES // 2, capacity.leaves + 1)
+        self._histograms = table.new_histograms(self._first_spare + batch)
+        self._integers = empty(2 * table.rows, np.int64)
+        features = len(table.host.features)
+        self._allowed, self._proposals = empty((batch, features), np.bool_), empty(batch * features, PROPOSAL)
+        self._proposal_bytes = self._proposals.view(np.uint8).reshape(batch * features, PROPOSAL.itemsize)
+
+    def _workspace(self, inputs: TreeInputs, scores: Array) -> Workspace:
+        self._inputs, self._scores, chosen = inputs, scores, self._chosen(inputs)
+        self._device_table.use(chosen)
+        self._by_source = to_device(chosen.by_source)
+        return self._buffers._replace(chosen=chosen)
+
+    def weigh(self, work: Workspace, first: int, last: int) -> None:
+        self._device_table.weigh(self._inputs.gradients, self._inputs.weights, False, work.state)
+
+    def round(self, work: Workspace, first: int, last: int) -> None:
+        inputs, rows = self._inputs, int(work.state["rows"][0])
+        self._units = self._device_table.to_integers(
+            inputs.gradients, inputs.weights, False, work.state, self._integers
+        )
+        self._state = to_device(work.state)
+        self._device_table.begin_tree(inputs.weights, rows)
+        work.nodes["start"][ROOT], work.nodes["stop"][ROOT] = 0, rows
+
+    def find_splits(self, work: Workspace, first: int, last: int) -> None:
+        stepwise.plan(work, first, last)
+        nodes, places = work.nodes[first:last], np.arange(last - first)
+        requests = np.empty(len(nodes), HISTOGRAM_REQUEST)
+        requests["node"], requests["number"] = nodes, first + places
+        requests["slot"] = slots = np.where(nodes["slot"] == NONE, self._first_spare + places, nodes["slot"])
+        requests["minus"] = np.where(nodes["method"] == SUBTRACTED, slots[places ^ 1], NONE)
+        chosen = np.zeros(len(nodes), PROPOSAL)
+        chosen["best"]["feature"] = NONE
+        if (is_needed := nodes["method"] != NOT_NEEDED).any():
+            built = nodes["method"] == BUILT_ALONE
+            runs = nodes["start"][built, IN_BAG], nodes["stop"][built, IN_BAG]
+            self._device_table.build(self._integers, runs, slots[built], self._histograms)
+            chosen[is_needed] = self._search(requests[is_needed])
+        self._accept(work, first, chosen["best"].copy(), chosen["left_set"].copy())
+
+    def _search(self, requests: Array) -> Array:
+        own, chosen, features = (
+            to_device(requests),
+            empty((len(requests), PROPOSAL.itemsize), np.uint8),
+            self._device_table.features,
+        )
+        about = self._params, self._state
+        blocks = len(requests) * len(features)
+        launch(
+            search.search,
+            blocks,
+            self._histograms,
+            own,
+            features,
+            *about,
+            self._units,
+            self._proposals,
+            self._proposal_bytes,
+        )
+        blocks = blocks_for(len(requests))
+        launch(
+            search.choose,
+            blocks,
+            own,
+            self._by_source,
+            *about,
+            self._allowed,
+            self._proposals,
+            self._proposal_bytes,
+            chosen,
+        )
+        return np.asarray(chosen.copy_to_host().view(PROPOSAL)[:, 0])
+
+    def partition(self, work: Workspace, first: int, last: int) -> None:
+        children = work.nodes[first:last]
+        if np.any(children["depth"] < work.params.max_depth):
+            tests = _tests(work, children["parent"][::2])
+            starts, stops = children["start"][:, IN_BAG], children["stop"][:, IN_BAG]
+            starts[1::2] = stops[::2] = self._device_table.partition(tests)
+            starts[::2], stops[1::2] = tests["start"], tests["stop"]
+            children["rows"] = stops - starts
+
+    def add_leaf_values(self, work: Workspace, first: int, last: int) -> None:
+        tree = to_device(_tests(work, np.arange(last)))
+        launch(partition.add_leaf_values, blocks_for(len(self._scores)), self._device_table.by_row, tree, self._scores)
+
+
+def _tests(work: Workspace, indices: Array) -> Array:
+    nodes = work.nodes[indices]
+    features = work.chosen.features[nodes["split"]["feature"] * (nodes["left"] > 0)]
+    tests = tests_of(features, nodes["split"], work.node_sets[indices])
+    tests["start"], tests["stop"] = nodes["start"][:, IN_BAG], nodes["stop"][:, IN_BAG]
+    tests["left"], tests["value"] = nodes["left"], nodes["value"]
+    return tests

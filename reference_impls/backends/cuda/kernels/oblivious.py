@@ -1,0 +1,82 @@
+"""Scoring the levels of a symmetric tree, and fitting its leaves."""
+
+import numpy as np
+
+from ....kernels.oblivious import leaves as on_leaves
+from ....kernels.oblivious import scores as on_scores
+from ....kernels.runtime.compiler import Array
+from ....kernels.shared.layout import COLUMN_CELLS
+from .compiler import THREADS, cuda, kernel, ported
+from .histogram import SUMS_PER_FEATURE, read
+from .partition import side_of
+
+_accumulate, _score_split = ported(on_scores.accumulate), ported(on_scores.score_split)
+_choose_threshold = ported(on_scores.choose_threshold)
+_add_up_leaves, _add_values = ported(on_leaves.add_up_leaves), ported(on_leaves.add_values)
+
+
+@kernel
+def accumulate(histograms: Array, requests: Array, features: Array, units: tuple[float, float], lefts: Array) -> None:
+    """A block for each feature of each leaf. After the sums left of each threshold come the leaf's own."""
+    leaf, position = cuda.blockIdx.x // len(features), cuda.blockIdx.x % len(features)
+    cells, bins = cuda.shared.array(SUMS_PER_FEATURE, np.float64), features[position].bins
+    read(histograms, requests[leaf], features[position], units, cells)
+    if cuda.threadIdx.x == 0:
+        own = lefts[leaf, position]
+        own[0, bins], own[1, bins] = _accumulate(cells, 0, bins, own, 0)
+
+
+@kernel
+def score(lefts: Array, leaves: int, features: Array, reg_lambda: float, cosine: bool, best: Array) -> None:
+    """A block for each feature, and a thread for each threshold. `lefts` is by output first."""
+    position, sums = cuda.blockIdx.x, cuda.shared.array((3, COLUMN_CELLS), np.float64)
+    bins = features[position].bins
+    for code in range(cuda.threadIdx.x, bins, THREADS):
+        products = squares = right_weight = 0.0
+        for leaf in range(leaves):
+            for output in range(len(lefts)):
+                own = lefts[output, leaf, position]
+                left, whole = (own[0, code], own[1, code]), (own[0, bins], own[1, bins])
+                product, square = _score_split(left, whole, left, whole, reg_lambda)
+                products, squares = products + product, squares + square
+                right_weight += whole[1] - left[1]
+        sums[0, code], sums[1, code], sums[2, code] = products, squares, right_weight
+    cuda.syncthreads()
+    if cuda.threadIdx.x == 0:
+        has_missing = sums[2, bins - 1] > 0
+        best[position, 0], best[position, 1] = _choose_threshold(sums[0], sums[1], 0, bins - 1 + has_missing, cosine)
+
+
+@kernel
+def assign_leaves(by_row: Array, tests: Array, depth: int, leaves: Array) -> None:
+    for row in range(cuda.grid(1), len(leaves), cuda.gridsize(1)):
+        leaf = 0
+        for level in range(depth):
+            leaf |= side_of(by_row, row, tests[level]) << level
+        leaves[row] = leaf
+
+
+@kernel
+def add_up_shares(leaves: Array, gradients: Array, weights: Array, labels: Array, shares: Array) -> None:
+    """Each thread has a share of the rows and sums of its own, so the order of addition is fixed."""
+    rows = len(weights)
+    for share in range(cuda.grid(1), len(shares), cuda.gridsize(1)):
+        start, stop = rows * share // len(shares), rows * (share + 1) // len(shares)
+        _add_up_leaves(leaves, start, stop, gradients, weights, labels, shares[share])
+
+
+@kernel
+def merge_shares(shares: Array, totals: Array) -> None:
+    """Leaves the shares at 0."""
+    for at in range(cuda.grid(1), len(totals), cuda.gridsize(1)):
+        total = 0.0
+        for share in range(len(shares)):
+            total += shares[share, at]
+            shares[share, at] = 0.0
+        totals[at] = total
+
+
+@kernel
+def add_values(leaves: Array, values: Array, scores: Array) -> None:
+    for row in range(cuda.grid(1), len(leaves), cuda.gridsize(1)):
+        _add_values(leaves, row, row + 1, values, scores)

@@ -1,0 +1,123 @@
+"""What data- and voting-parallel training share: growing one tree on rows that are divided among the workers.
+
+Workers may store a feature in different ways, so a histogram travels *packed*: the cells of each of the tree's
+features, in the order of the user's table.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from ....binning.quantile_sketch import find_bin_edges
+from ....boosting.grower import HISTOGRAM_BYTES, Capacity, TreeInputs
+from ....boosting.tree_methods import Histograms, TrainingData
+from ....core.util import runs
+from ....kernels.boosted import stepwise
+from ....kernels.boosted.histogram_subtraction import BUILT_ALONE, BUILT_IN_SHARES, NOT_NEEDED, SUBTRACTED
+from ....kernels.boosted.stepwise import SplitSearches
+from ....kernels.runtime.compiler import Array
+from ....kernels.shared.layout import IN_BAG, NONE, SPLIT, FeatureSubset, TreeParams, Workspace
+from ...delegation import DelegatingGrower
+from ..peers import Peers
+from ..tree_learner import TreeLearner
+from .best_split import agree, scores_of
+
+_MIN_SEARCHES_PER_THREAD = 200
+
+
+class ShardGrower(DelegatingGrower):
+    def __init__(
+        self, method: Histograms, training_data: TrainingData, params: TreeParams, peers: Peers, learner: TreeLearner
+    ):
+        self._peers, self._learner = peers, learner
+        table = method.table(find_bin_edges(method.bin_mapper, training_data, peers), training_data, presort=False)
+        # All must keep the same histograms, so nothing that differs between the shards may decide how many.
+        rows, cells = sum(peers.all_gather(len(training_data.y))), int(np.sum(table.features["bins"] + 1))
+        super().__init__(table, params, training_data.pool, Capacity.of(params, rows, cells, 4 * HISTOGRAM_BYTES))
+        self._kept: dict[int, Array] = {}  # by slot
+        self._pairs_at_once = max(HISTOGRAM_BYTES // (32 * cells), 1)
+
+    @abstractmethod
+    def _propose(self, work: Workspace, nodes: Array) -> SplitSearches:
+        """This worker's share of the searches for `nodes`, which are those of a batch that could be split."""
+
+    def _chosen(self, inputs: TreeInputs) -> FeatureSubset:
+        chosen = super()._chosen(inputs)
+        features = chosen.features[chosen.by_source]
+        self._sizes = 2 * (features["bins"].astype(np.int64) + 1)
+        self._starts = np.append(0, np.cumsum(self._sizes))
+        self._packing = runs(2 * features["first_cell"], self._sizes)[::2] // 2
+        return chosen
+
+    def weigh(self, work: Workspace, first: int, last: int) -> None:
+        super().weigh(work, first, last)
+        states = self._add_up_state(work, "gradient", "hessian", "rows")
+        work.state["largest_hessian"] = states["largest_hessian"].max()
+
+    def round(self, work: Workspace, first: int, last: int) -> None:
+        super().round(work, first, last)
+        self._add_up_state(work, "gradient", "hessian")
+
+    def partition(self, work: Workspace, first: int, last: int) -> None:
+        super().partition(work, first, last)
+        nodes = work.nodes[first:last]
+        if np.any(nodes["depth"] < work.params.max_depth):
+            nodes["rows"] = self._peers.gather_records(nodes["rows"]).sum(axis=0)
+
+    def find_splits(self, work: Workspace, first: int, last: int) -> None:
+        for start in range(first, last, 2 * self._pairs_at_once):
+            stop = min(start + 2 * self._pairs_at_once, last)
+            stepwise.plan(work, start, stop)
+            splits = np.zeros(stop - start, SPLIT)
+            splits["feature"], left_sets = NONE, np.zeros_like(work.node_sets[start:stop])
+            if len(nodes := start + np.flatnonzero(work.nodes["method"][start:stop] != NOT_NEEDED)):
+                found = self._propose(work, nodes)
+                order = np.lexsort((-scores_of(found.splits), found.nodes))
+                owners, firsts = np.unique(found.nodes[order], return_index=True)
+                best = order[firsts]
+                splits[owners - start], left_sets[owners - start] = found.splits[best], found.left_sets[best]
+                splits, left_sets = agree(self._peers, work.chosen, splits, left_sets)
+            self._accept(work, start, splits, left_sets)
+
+    def _add_up_state(self, work: Workspace, *names: str) -> Array:
+        states = self._peers.gather_records(work.state)
+        for name in names:
+            work.state[name] = states[name].sum()
+        return states
+
+    def _histograms(self, work: Workspace, nodes: Array, merge: Callable[[Array], Array]) -> Array:
+        """A row for each node. `merge` gets those that were built from this worker's rows; the rest are subtracted."""
+        methods, slots = work.nodes["method"][nodes], work.nodes["slot"][nodes].tolist()
+        built = merge(self._build(work, nodes[methods == BUILT_ALONE]))
+        sums = np.empty((len(nodes), built.shape[1]))
+        sums[methods == BUILT_ALONE] = built
+        for at in np.flatnonzero(methods == SUBTRACTED):
+            np.subtract(self._kept[slots[at]], sums[at + 1 - 2 * (nodes[at] & 1)], out=sums[at])
+        self._kept |= {slot: own.copy() for slot, own in zip(slots, sums, strict=True) if slot != NONE}
+        return sums
+
+    def _build(self, work: Workspace, nodes: Array) -> Array:
+        packed, first_slot = np.zeros((len(nodes), self._starts[-1])), 2 * self._threads
+        here = np.flatnonzero(work.nodes["stop"][nodes, IN_BAG] > work.nodes["start"][nodes, IN_BAG])
+        cells, packed_cells = work.histograms.view(complex), packed.view(complex)
+        for start in range(0, len(here), step := len(cells) - first_slot):
+            group = work.nodes[nodes[here[start : start + step]]]
+            group["method"], group["slot"] = BUILT_IN_SHARES, first_slot + np.arange(len(group))
+            self._perform(work._replace(nodes=group), stepwise.BUILD, 0, len(group))
+            for slot, row in enumerate(here[start : start + step], first_slot):
+                cells[slot].take(self._packing, out=packed_cells[row], mode="clip")
+        return packed
+
+    def _search(self, work: Workspace, nodes: Array, features: Array, sums: Array) -> SplitSearches:
+        """`features` count in packed order. `sums` holds the cells of one search after those of another."""
+        sizes, count = self._sizes[features], len(nodes)
+        found = np.zeros(count, SPLIT), np.zeros((count, work.node_sets.shape[1]), np.uint8)
+        searches = SplitSearches(nodes, work.chosen.by_source[features], np.cumsum(sizes) - sizes, sums.ravel(), *found)
+        shares = min(self._threads, count // _MIN_SEARCHES_PER_THREAD + 1)
+
+        def search(share: int, _: int) -> None:
+            stepwise.search(work, share, searches, count * share // shares, count * (share + 1) // shares)
+
+        self._pool.parallel_for(search, shares, 1)
+        return searches

@@ -1,0 +1,1 @@
+"""From a matrix of values to the binned table that trees are grown on."""

@@ -1,0 +1,208 @@
+"""Where each feature's bins begin."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal, Self, cast
+
+import numpy as np
+import scipy.sparse
+
+from ..core.inputs import Categories, Matrix
+from ..core.thread_pool import ThreadPool
+from ..kernels.binning.bins import choose_edges
+from ..kernels.runtime.compiler import Array
+from ..kernels.shared.layout import UNLIMITED
+from .unseen_values import rows_with_unseen_values
+
+# Quantiles come from a sample of this many rows, or of this many rows for each bin if that is more.
+SAMPLE_ROWS = 200_000
+_SAMPLE_ROWS_PER_BIN = 500
+_COLUMNS_PER_COPY = 32
+_LEAST_WEIGHT = float(np.finfo(np.float64).tiny)
+
+
+@dataclass(frozen=True)
+class BinEdges:
+    cuts: Array  # the lowest value of every bin but the first
+    lowest: float
+    most_frequent: float
+    most_frequent_share: float  # of the rows; missing values count among the rest
+
+
+@dataclass(frozen=True)
+class SortedColumn:
+    """A feature's values in rising order, missing ones last."""
+
+    values: Array
+    rows: Array | None  # where each came from, if that was asked for
+    zeros: int | None = None  # the place of the one value that stands for all of a sparse column's absent ones
+
+    @property
+    def distinct_values(self) -> int:
+        return int(np.count_nonzero(self.values[1:] > self.values[:-1])) + 1
+
+    def weigh(self, weights: Array | None, total: float) -> Array:
+        """The weight of each value, from those of the rows, which add up to `total`."""
+        own = np.ones(len(self.values)) if weights is None else weights[self.rows].astype(np.float64)
+        if self.zeros is not None:
+            stored = len(own) - 1 if weights is None else own.sum() - own[self.zeros]
+            own[self.zeros] = max(total - stored, _LEAST_WEIGHT)
+        return own
+
+
+@dataclass(frozen=True)
+class _ValueCounts:
+    """A feature's distinct values in rising order, any NaN last, and the weight of each."""
+
+    values: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, values: Array, weights: Array) -> Self:
+        """`values` are sorted."""
+        is_new = (values[1:] != values[:-1]) & ~np.isnan(values[:-1])
+        starts = np.append(0, np.flatnonzero(is_new) + 1)
+        return cls(values[starts], np.add.reduceat(weights, starts))
+
+    def with_more(self, values: Array, weights: Array) -> Self:
+        values = np.append(self.values, values)
+        order = np.argsort(values)
+        return self.of(values[order], np.append(self.weights, weights)[order])
+
+
+@dataclass(frozen=True)
+class BinMapper:
+    """A feature with no more values than `max_bins` gets a bin for each, whatever the strategy."""
+
+    max_bins: int = UNLIMITED
+    strategy: Literal["quantile", "uniform"] = "quantile"  # bins of equal weight, or of equal width
+    halfway: bool = False  # cut between two values, not at the upper one
+
+    def find(self, matrix: Matrix, weights: Array | None, categories: Categories, pool: ThreadPool) -> list[BinEdges]:
+        return with_a_bin_for_each_category(self.over_sample(self.cut, matrix, weights, pool), categories)
+
+    def over_sample[Result](
+        self, function: Callable[[Array, Array], Result], matrix: Matrix, weights: Array | None, pool: ThreadPool
+    ) -> list[Result]:
+        """Apply `function` to each feature's sorted values and their weights.
+
+        A feature that has bins to spare also gets the values that the sample missed.
+        """
+        sample = self.sample_rows(matrix, weights)
+        sampled_weights = None if weights is None else weights[sample]
+        total = matrix.shape[0] if sampled_weights is None else sampled_weights.sum(dtype=np.float64)
+        rows = matrix.shape[0] if weights is None else np.count_nonzero(weights)
+        is_partial = not isinstance(sample, slice) and len(sample) < rows
+
+        def apply_or_count(column: SortedColumn) -> Result | _ValueCounts:
+            row_weights = column.weigh(sampled_weights, total)
+            if is_partial and column.distinct_values < self.max_bins:
+                return _ValueCounts.of(column.values, row_weights)
+            return function(column.values, row_weights)
+
+        results = over_columns(apply_or_count, matrix, sample, weights is not None, pool)
+        tallies = {position: own for position, own in enumerate(results) if isinstance(own, _ValueCounts)}
+        for position, tally in _completed(tallies, matrix, weights, pool):
+            results[position] = function(tally.values, tally.weights)
+        return cast(list[Result], results)
+
+    def sample_rows(self, matrix: Matrix, weights: Array | None) -> Array | slice:
+        # A sample would miss a sparse table's rare features, and its stored values are few anyway.
+        rows = matrix.shape[0]
+        size = rows if scipy.sparse.issparse(matrix) else max(SAMPLE_ROWS, _SAMPLE_ROWS_PER_BIN * self.max_bins)
+        if weights is None and rows <= size:
+            return slice(None)
+        candidates = None if weights is None else np.flatnonzero(weights)
+        if candidates is not None and (rows := len(candidates)) <= size:
+            return candidates
+        # One row at random from each of `size` equal runs: sorted already, and blind to periodic data.
+        # The seed is fixed, so that `random_state` matters only where the user asked for sampling.
+        bounds = np.arange(size + 1) * rows // size
+        picks = np.asarray(np.random.default_rng(0).integers(bounds[:-1], bounds[1:]))
+        return picks if candidates is None else np.asarray(candidates[picks])
+
+    def cut(self, values: Array, weights: Array) -> BinEdges:
+        """`values` are sorted. Overwrites `weights`."""
+        present = int(values.searchsorted(values.dtype.type(np.nan)))
+        if present == 0:
+            return BinEdges(np.empty(0), np.nan, np.nan, 1.0)
+        present_share = 1.0 if present == len(values) else weights[:present].sum() / weights.sum()
+        max_bins, distinct = min(self.max_bins, present), values[:present].astype(np.float64)
+        cuts = np.empty(max_bins)
+        count, distinct_count, most_frequent, share = choose_edges(distinct, weights, max_bins, self.halfway, cuts)
+        if self.strategy == "uniform" and distinct_count > max_bins:
+            finite = distinct[:distinct_count][np.isfinite(distinct[:distinct_count])]
+            cuts = np.unique(np.linspace(finite[0], finite[-1], max_bins + 1)[1:-1])
+            count = len(cuts)
+        return BinEdges(cuts[:count], float(values[0]), most_frequent, share * present_share)
+
+
+def _completed(
+    tallies: dict[int, _ValueCounts], matrix: Array, weights: Array | None, pool: ThreadPool
+) -> Iterator[tuple[int, _ValueCounts]]:
+    """Each feature's tally of a sample, with the values that only other rows have."""
+    if not tallies:
+        return
+    unseen = rows_with_unseen_values(matrix, list(tallies), [tally.values for tally in tallies.values()], pool)
+    for (position, tally), rows in zip(tallies.items(), unseen, strict=True):
+        row_weights = np.ones(len(rows)) if weights is None else weights[rows]
+        counts = row_weights > 0
+        yield position, tally.with_more(matrix[rows[counts], position], row_weights[counts])
+
+
+def just_below(cuts: Array) -> Array:
+    """The highest value of the bin before each cut."""
+    with np.errstate(over="ignore"):  # at an infinity
+        return np.asarray(np.nextafter(cuts, -np.inf))
+
+
+def with_a_bin_for_each_category(bin_edges: list[BinEdges], categories: Categories) -> list[BinEdges]:
+    for position, levels in categories.levels.items():
+        own = bin_edges[position]
+        bin_edges[position] = BinEdges(np.arange(1.0, len(levels)), 0.0, own.most_frequent, own.most_frequent_share)
+    return bin_edges
+
+
+def over_columns[Result](
+    function: Callable[[SortedColumn], Result], matrix: Matrix, sample: Array | slice, with_rows: bool, pool: ThreadPool
+) -> list[Result]:
+    """Sort each column of the sampled rows, a few at a time, and apply `function` to it."""
+    # Short columns spend their time in Python, where threads only get in each other's way.
+    min_chunk = 1 if matrix.size >= 5000 * matrix.shape[1] else matrix.shape[1]
+
+    def over(part: Matrix) -> list[Result]:
+        def apply(start: int, stop: int) -> list[Result]:
+            if scipy.sparse.issparse(part):
+                return [function(column) for column in _sparse_columns(part, start, stop, with_rows)]
+            return [function(_in_order(values, None, with_rows, False)) for values in part.T[start:stop]]
+
+        return [result for share in pool.parallel_for(apply, part.shape[1], min_chunk) for result in share]
+
+    if scipy.sparse.issparse(matrix):
+        return over(matrix[sample].tocsc())
+    # The calling thread takes the sample, since memory that a helper has freed serves nobody else.
+    step = matrix.shape[1] if isinstance(sample, slice) else max(_COLUMNS_PER_COPY, 2 * pool.size)
+    return [
+        result for first in range(0, matrix.shape[1], step) for result in over(matrix[sample, first : first + step])
+    ]
+
+
+def _sparse_columns(by_column: Matrix, first: int, last: int, with_rows: bool) -> Iterator[SortedColumn]:
+    zero, any_row = np.zeros(1, by_column.dtype), np.zeros(1, by_column.indices.dtype)
+    for start, stop in itertools.pairwise(by_column.indptr[first : last + 1].tolist()):
+        values, rows = by_column.data[start:stop], by_column.indices[start:stop]
+        if has_zeros := stop - start < by_column.shape[0]:
+            values, rows = np.concatenate((zero, values)), np.concatenate((any_row, rows)) if with_rows else None
+        yield _in_order(values, rows, with_rows, has_zeros)
+
+
+def _in_order(values: Array, rows: Array | None, with_rows: bool, has_zeros: bool) -> SortedColumn:
+    """With `has_zeros`, the first value stands for the absent ones."""
+    if not with_rows:
+        values = np.sort(values)
+        return SortedColumn(values, None, int(values.searchsorted(values.dtype.type(0))) if has_zeros else None)
+    order = values.argsort()
+    return SortedColumn(
+        values[order], order if rows is None else rows[order], int(order.argmin()) if has_zeros else None
+    )

@@ -1,0 +1,1 @@
+"""The gradient boosting loop, and the parts from which an algorithm makes its recipe."""

@@ -1,0 +1,46 @@
+"""How a round turns gradients into a tree that lowers the loss."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..kernels.runtime.compiler import Array
+from ..kernels.shared.layout import NONE
+from ..model.trees import Tree
+from .grower import Grower, TreeInputs
+from .losses import Loss
+
+
+class Step(Protocol):
+    def take(self, grower: Grower, inputs: TreeInputs, loss: Loss, y: Array, scores: Array) -> Tree:
+        """Fit one output's tree, and add it to that output's `scores`."""
+
+
+@dataclass(frozen=True)
+class NewtonStep:
+    """Splits and leaf values both minimise the second-order expansion of the loss."""
+
+    def take(self, grower: Grower, inputs: TreeInputs, loss: Loss, y: Array, scores: Array) -> Tree:
+        return grower.grow(inputs, scores)
+
+
+@dataclass(frozen=True)
+class LineSearchStep:
+    """A least-squares tree is fitted to the gradients; then each leaf takes the value that is best for its rows."""
+
+    learning_rate: float
+
+    def take(self, grower: Grower, inputs: TreeInputs, loss: Loss, y: Array, scores: Array) -> Tree:
+        first_order = inputs.gradients.copy()
+        first_order[:, 1] = 1
+        numbers = np.zeros_like(scores)
+        tree = grower.grow(dataclasses.replace(inputs, gradients=first_order), numbers, number_leaves=True)
+        leaves, rows = numbers.astype(np.intp), len(y)
+        weights = np.ones(rows) if inputs.weights is None else inputs.weights.astype(np.float64)
+        best = loss.line_search(y, scores[:rows], inputs.gradients, weights, leaves[:rows], len(tree.nodes))
+        values = np.where(tree.nodes["left"] == NONE, self.learning_rate * best, 0.0)
+        tree.values[:, 0] = values
+        scores += values[leaves]
+        return tree

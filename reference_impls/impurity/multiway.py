@@ -1,0 +1,108 @@
+"""Growing a tree with a branch for each outcome of a test, one level at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..binning.bin_edges import just_below
+from ..kernels.impurity.layout import ImpurityTable
+from ..kernels.impurity.multiway import SPLIT_GAIN, TEST, MultiwayLevel, SplitCriterion, choose_tests
+from ..kernels.runtime.compiler import Array
+from ..kernels.shared.fitted_nodes import FITTED_NODE
+from ..kernels.shared.fixed_point import round_weights
+from ..kernels.shared.layout import NONE
+from ..model.trees import Tree
+from .sorted_table import SortedTable
+
+# A row's fractions are followed down to this share of it, which bounds their number.
+_SMALLEST_FRACTION = 1e-3
+# Two whole rows, whose weights may have been rounded.
+_FEWEST_ROWS_TO_SPLIT = 2 - 1e-6
+
+
+@dataclass(frozen=True)
+class _Branches:
+    """The nodes of the next level, in order of their parents."""
+
+    parents: Array
+    outcomes: Array  # the bin that leads to each; for a threshold, 0 or 1
+    level: MultiwayLevel
+
+
+def grow(source: SortedTable, weights: Array | None, c45: bool, least: float, max_depth: int) -> tuple[Tree, Array]:
+    """`least` is the weight that two branches must have. Also returns each feature's merit at the root."""
+    table, scratch, weights = source.table, source.scratch(), source.exact_weights(weights)
+    rows = np.flatnonzero(weights)
+    level = _level(np.zeros(len(rows), int), rows, weights[rows], len(table.class_stops))
+    nodes, shares, thresholds, count = list[Array](), [], np.zeros(1), 0
+    while len(level.tests):
+        criterion = SplitCriterion(
+            c45, float(least), np.empty(len(table.features) if len(nodes) < max_depth else 0, SPLIT_GAIN)
+        )
+        choose_tests(table, level, criterion, scratch)
+        if not nodes:
+            root_gains = criterion.candidates
+        _make_leaves_of_fragments(level, weights)
+        branches, count = _branch_out(table, level, c45, weights), count + len(level.tests)
+        own = np.zeros(len(level.tests), FITTED_NODE)
+        own["branches"] = np.bincount(branches.parents, minlength=len(own))
+        own["left"] = np.where(own["branches"], count + np.cumsum(own["branches"]) - own["branches"], NONE)
+        own["feature"], own["gain"], own["cover"] = (level.tests[name] for name in ("feature", "gain", "weight"))
+        own["threshold"], own["left_set"] = thresholds, NONE
+        nodes.append(own)
+        shares.append(level.shares)
+        level, thresholds = branches.level, _thresholds(table, level.tests, branches)
+    return Tree(np.concatenate(nodes), np.concatenate(shares), np.empty(0, np.uint8), len(nodes) - 1), root_gains
+
+
+def _level(owners: Array, rows: Array, weights: Array, classes: int) -> MultiwayLevel:
+    order, sizes = np.argsort(owners << 32 | rows), np.bincount(owners)
+    starts, bins = np.append(0, np.cumsum(sizes)), np.empty(len(rows), np.uint32)
+    tests, shares = np.empty(len(sizes), TEST), np.empty((len(sizes), classes))
+    return MultiwayLevel(starts, rows[order].astype(np.uint32), weights[order], bins, tests, shares)
+
+
+def _make_leaves_of_fragments(level: MultiwayLevel, whole_weights: Array) -> None:
+    """A fraction of a heavy row counts as many cases. Split on and on, those would give more nodes than rows."""
+    rows = np.add.reduceat(level.weights / whole_weights[level.rows], level.starts[:-1])
+    is_fragment = rows < _FEWEST_ROWS_TO_SPLIT
+    level.tests["feature"][is_fragment] = NONE
+    level.tests["gain"][is_fragment] = 0
+
+
+def _branch_out(table: ImpurityTable, level: MultiwayLevel, fractional: bool, whole_weights: Array) -> _Branches:
+    """With `fractional`, a row whose value is missing enters every branch, in the shares of the other rows."""
+    owners = np.arange(len(level.tests)).repeat(np.diff(level.starts))
+    feature, last_left_bin = level.tests["feature"][owners], level.tests["last_left_bin"][owners]
+    unknown = (feature != NONE) & (level.bins == table.features["bins"][feature]) & fractional
+    known = (feature != NONE) & ~unknown
+    outcomes = np.where(last_left_bin == NONE, level.bins, level.bins > last_left_bin)
+    keys, children = np.unique((owners << 32 | outcomes)[known], return_inverse=True)
+    parents, covers = keys >> 32, np.bincount(children, level.weights[known])
+
+    first, last = (parents.searchsorted(owners[unknown], side) for side in ("left", "right"))
+    copies = last - first
+    entered = (last - np.cumsum(copies)).repeat(copies) + np.arange(copies.sum())
+    rows = level.rows[unknown].repeat(copies)
+    fractions = level.weights[unknown].repeat(copies) * (covers / np.bincount(parents, covers)[parents])[entered]
+    fractions[fractions < _SMALLEST_FRACTION * whole_weights[rows]] = 0
+
+    weights = np.concatenate([level.weights[known], fractions])
+    round_weights(weights)
+    owners, rows, kept = np.append(children, entered), np.append(level.rows[known], rows), weights > 0
+    return _Branches(parents, keys & 0xFFFFFFFF, _level(owners[kept], rows[kept], weights[kept], level.shares.shape[1]))
+
+
+def _thresholds(table: ImpurityTable, tests: Array, branches: _Branches) -> Array:
+    """What leads to each branch; see FITTED_NODE."""
+    tests, outcomes, cuts = tests[branches.parents], branches.outcomes, table.cuts
+    features, last_left_bin = table.features[tests["feature"]], tests["last_left_bin"]
+    origins = cuts.starts[tests["feature"]]
+    is_missing = (last_left_bin == NONE) & (outcomes == features["bins"])
+    is_highest = (np.diff(branches.parents, append=NONE) != 0) | np.roll(is_missing, -1)
+    split_value = np.where(
+        last_left_bin > 0, cuts.values.take(origins + last_left_bin - 1, mode="clip"), cuts.lowest[tests["feature"]]
+    )
+    bin_end = just_below(cuts.values.take(origins + outcomes, mode="clip"))
+    cases = [is_missing, features["categorical"], is_highest, last_left_bin != NONE]
+    return np.select(cases, [np.nan, outcomes, np.inf, split_value], bin_end)

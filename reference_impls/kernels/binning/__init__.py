@@ -1,0 +1,1 @@
+"""Kernels that choose bin edges, bin values and bundle features."""

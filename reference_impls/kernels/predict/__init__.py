@@ -1,0 +1,1 @@
+"""Kernels that run rows down fitted trees."""

@@ -1,0 +1,1 @@
+"""The records and kernels that several kinds of tree use."""

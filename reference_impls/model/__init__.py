@@ -1,0 +1,1 @@
+"""The fitted trees that every algorithm produces, with prediction and export."""

@@ -1,0 +1,1 @@
+"""CatBoost's parts: oblivious (symmetric) trees, ordered boosting and ordered target statistics."""
