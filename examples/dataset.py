@@ -9,7 +9,8 @@ import harness
 
 
 def spiral(rows=2000):
-    angle, side = np.linspace(0.5, 12, rows), np.arange(rows) % 2
+    angle = (np.linspace(0.5, 12, rows))
+    side = (np.arange(rows) % 2)
     X = np.column_stack([np.cos(angle), np.sin(angle)]) * (angle * (2 * side - 1))[:, None]
     return harness.Dataset(X, side, task="binary")
 

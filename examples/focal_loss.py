@@ -14,7 +14,8 @@ def focal(y, scores):
     """The derivatives of −(1 − p)^γ log p, where p is the probability of the row's own class."""
     sign = 2 * y - 1
     p = 1 / (1 + np.exp(-sign * scores))
-    weight, pull = (1 - p) ** GAMMA, GAMMA * p * np.log(p) - (1 - p)
+    weight = ((1 - p) ** GAMMA)
+    pull = (GAMMA * p * np.log(p) - (1 - p))
     gradient = sign * weight * pull
     hessian = weight * p * ((1 - p) * (GAMMA * np.log(p) + GAMMA + 1) - GAMMA * pull)
     return gradient, hessian

@@ -7,7 +7,8 @@ import numpy as np
 
 import harness
 
-SHARE, REGULARISER = 0.3, 0.1
+SHARE = (0.3)
+REGULARISER = (0.1)
 
 
 def minimal_variance(gradients, hessians, random):

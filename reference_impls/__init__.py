@@ -6,7 +6,8 @@ from typing import Any
 from .boosting.custom_gain import compile_gain
 from .boosting.custom_loss import Objective
 from .boosting.sampling.goss import GOSS
-from .estimators.adaboost.base import AdaBoostClassifier, AdaBoostRegressor
+from .estimators.adaboost.r2 import AdaBoostRegressor
+from .estimators.adaboost.samme import AdaBoostClassifier
 from .estimators.bagging import BaggingClassifier, BaggingRegressor
 from .estimators.base import serialization
 from .estimators.cart import CARTClassifier, CARTRegressor
@@ -60,6 +61,5 @@ __all__ = [
 
 def load(path: str | Path) -> Any:
     """Read a model that its `save` method wrote."""
-    return serialization.load(
-        Path(path), {name: globals()[name] for name in __all__ if hasattr(globals()[name], "save")}
-    )
+    public = {name: globals()[name] for name in __all__}
+    return serialization.load(Path(path), {name: value for name, value in public.items() if hasattr(value, "save")})

@@ -16,7 +16,8 @@ from sklearn.base import clone
 import reference_impls
 from reference_impls.backends.cuda import backend
 
-CHECKED_ROWS, TOLERANCE = 200_000, 1e-5
+CHECKED_ROWS = 200_000
+TOLERANCE = 1e-5
 
 
 def make_table(rows: int, features: int) -> tuple[Any, Any]:
@@ -29,14 +30,19 @@ def make_table(rows: int, features: int) -> tuple[Any, Any]:
 
 def check(rows: int, features: int, settings: dict[str, Any]) -> bool:
     """Three trees: float32 gradients differ in their last bit between devices, and in time that tips a near tie."""
-    (X, y), weights, is_sound = make_table(rows, features), 1.0 + np.arange(rows) % 3, True
+    X, y = make_table(rows, features)
+    weights = 1.0 + np.arange(rows) % 3
+    is_sound = True
     for family in ("XGBoost", "LightGBM", "CatBoost"):
         for task, target in {"regression": y, "binary": y > 0, "multiclass": np.digitize(y, [-1, 1])}.items():
             model = getattr(reference_impls, family + ("Regressor" if task == "regression" else "Classifier"))()
             model.set_params(**settings | {"n_estimators": min(settings["n_estimators"], 3)})
-            fits = (clone(model).set_params(device=own).fit(X, target, weights) for own in ("cpu", "cuda", "cuda"))
-            on_cpu, on_gpu, again = (getattr(own, "predict_proba", own.predict)(X) for own in fits)
-            gap, repeats = np.abs(on_gpu - on_cpu).max(), np.array_equal(on_gpu, again)
+            fits = (
+                clone(model).set_params(device=device).fit(X, target, weights) for device in ("cpu", "cuda", "cuda")
+            )
+            on_cpu, on_gpu, again = (getattr(fitted, "predict_proba", fitted.predict)(X) for fitted in fits)
+            gap = np.abs(on_gpu - on_cpu).max()
+            repeats = np.array_equal(on_gpu, again)
             print(f"{family:<9}{task:<11} differs from the CPU by {gap:.1e}, repeats {'exactly' if repeats else 'NOT'}")
             is_sound &= bool(gap <= TOLERANCE and repeats)
     return is_sound
@@ -58,7 +64,8 @@ def floor_seconds(rows: int, features: int, trees: int, depth: int) -> float:
     """For histograms alone: each row's bins, gradients and number, at the root and for half the rows of each level."""
     from reference_impls.backends.cuda.arrays import empty
 
-    source, target = empty(rows * 16, np.float64), empty(rows * 16, np.float64)
+    source = empty(rows * 16, np.float64)
+    target = empty(rows * 16, np.float64)
     bytes_a_second = 2 * source.nbytes / best_seconds(lambda: target.copy_to_device(source))
     return float(trees * rows * (features + 16 + 4) * (1 + (depth - 1) / 2) / bytes_a_second)
 
@@ -74,14 +81,14 @@ def measure(rows: int, features: int, settings: dict[str, Any]) -> None:
         "xgboost, cuda": official,
     }
     with warnings.catch_warnings(action="ignore"):
-        seconds = {name: best_seconds(partial(own.fit, X, y > 0)) for name, own in models.items()}
+        seconds = {name: best_seconds(partial(model.fit, X, y > 0)) for name, model in models.items()}
     if json.loads(official.get_booster().save_config())["learner"]["generic_param"]["device"] == "cpu":
         print("XGBoost could not use this GPU.")
         del seconds["xgboost, cuda"]
     seconds["memory-bandwidth floor"] = floor_seconds(rows, features, settings["n_estimators"], settings["max_depth"])
     print(f"Fits of {rows:,} × {features} with the transfer, best of three: {settings}")
-    for name, own in seconds.items():
-        print(f"{name:<24}{own:9.3f} s {own / seconds['ref-xgboost, cuda']:7.2f}× ours")
+    for name, elapsed in seconds.items():
+        print(f"{name:<24}{elapsed:9.3f} s {elapsed / seconds['ref-xgboost, cuda']:7.2f}× ours")
 
 
 def main() -> int:

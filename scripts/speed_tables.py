@@ -11,7 +11,10 @@ import pandas as pd
 OURS = ["ref-xgboost", "ref-lightgbm", "ref-catboost"]
 ORDINARY_TREES = ["xgboost", "lightgbm", "sklearn-hgb"]
 OFFICIAL = [*ORDINARY_TREES, "catboost"]
-FIT, BATCH, ONE_ROW, MEMORY = "fit_seconds", "predict_batch_seconds", "predict_one_seconds", "peak_memory_mib"
+FIT = "fit_seconds"
+BATCH = "predict_batch_seconds"
+ONE_ROW = "predict_one_seconds"
+MEMORY = "peak_memory_mib"
 _LEAST_MIB = 100  # below this, a peak is mostly the allocator's habits
 
 Row = dict[str, str]

@@ -23,7 +23,7 @@ def test_the_wheel_runs_from_a_folder_with_its_own_plugins_package(write, workdi
     shutil.rmtree(source)
     packages = {path.name for path in site.iterdir() if not path.name.endswith(".dist-info")}
     assert packages == {"bin", "harness", "harness_plugins", "reference_impls"}
-    assert (site / "reference_impls/kernels/growth.py").exists()
+    assert (site / "reference_impls/kernels/boosted/growth.py").exists()
 
     write("plugins/__init__.py", "raise SystemExit('not ours')")
     program = (
@@ -64,9 +64,9 @@ def test_it_runs_where_neither_the_installation_nor_the_home_is_writable(workdir
     for path in [home, *(package.with_name("__pycache__") for package in site.rglob("__init__.py"))]:
         path.touch()
     program = """
-import numpy as np, harness, reference_impls, reference_impls.cuda.recipes
+import numpy as np, harness, reference_impls, reference_impls.backends.cuda.recipes
 gradients = np.zeros((1, 1, 2), np.float32)
-reference_impls.losses.SquaredError().fill_gradients(np.ones(1), np.full((1, 1), 3.0), gradients, 0, 1)
+reference_impls.kernels.boosted.gradients.squared_error(np.ones(1), np.full(1, 3.0), gradients.ravel())
 print(reference_impls.__file__, gradients[0, 0, 0], harness.run(data="titanic", estimators="baseline", quiet=True).ok)
 """
     variables = {"PATH": os.environ["PATH"], "HOME": str(home), "PYTHONPATH": str(site)}

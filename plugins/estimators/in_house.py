@@ -54,7 +54,7 @@ def _build(algorithm: Algorithm, classifies: bool, /, **parameters: Any) -> Any:
 
 
 class _OnCluster:
-    """Fits there, and is an ordinary model afterwards."""
+    """A model that is fitted on a cluster, and is an ordinary model afterwards."""
 
     def __init__(self, cluster: OwnCluster, model: Any) -> None:
         self.cluster, self.model = cluster, model
@@ -94,9 +94,12 @@ def _preload(functions: Mapping[str, Any] | None = None) -> None:
 
 
 def _handles(algorithm: str, categories_by_default: bool, settings: Mapping[str, Any]) -> harness.Handles:
-    if settings.get("device") == "cuda":  # a bin is a byte there, and symmetric trees have no target statistics
+    if settings.get("device") == "cuda":
+        from reference_impls.backends.cuda.kernels.layout import MAX_BINS
+
+        # The GPU has no target statistics, so oblivious trees get their categories already encoded.
         categories = algorithm != "CatBoost" and settings.get(_NATIVE_CATEGORIES, True)
-        return harness.Handles(categories=categories, missing=True, max_categories=255)
+        return harness.Handles(categories=categories, missing=True, max_categories=MAX_BINS)
     if algorithm in _SCIKIT_LEARN_NAMES and _NATIVE_CATEGORIES not in settings:
         return scikit_learn_trees.handles_of(_SCIKIT_LEARN_NAMES[algorithm], settings)
     categories = bool(settings.get(_NATIVE_CATEGORIES, categories_by_default or settings.get("category_encoder")))

@@ -13,7 +13,7 @@ from typing import Any
 import harness
 
 from ..estimators.catboost import why_unavailable
-from .tables import Feature, make_rows
+from .tables import Feature, class_suffix, make_rows
 
 _SHARED: dict[str, Any] = {"n_estimators": 50, "learning_rate": 0.1, "max_depth": 3}
 _ALL_FEATURES: tuple[Feature, ...] = ("categories", "missing values", "weights")
@@ -28,10 +28,6 @@ class _Pair:
     why_no_fresh_rows: str = ""
 
 
-def _kind(task: str) -> str:
-    return "Regressor" if task == "regression" else "Classifier"
-
-
 def _least_weight(task: str) -> dict[str, float]:
     return {"min_child_weight": 20.5 if task == "regression" else 5.01}
 
@@ -42,8 +38,8 @@ def _xgboost(task: str, **settings: Any) -> _Pair:
     import reference_impls
 
     settings |= _SHARED | _least_weight(task)
-    theirs = getattr(xgboost, f"XGB{_kind(task)}")(**settings, enable_categorical=True, n_jobs=1)
-    ours = getattr(reference_impls, f"XGBoost{_kind(task)}")(**settings)
+    theirs = getattr(xgboost, f"XGB{class_suffix(task)}")(**settings, enable_categorical=True, n_jobs=1)
+    ours = getattr(reference_impls, f"XGBoost{class_suffix(task)}")(**settings)
     return _Pair(ours, theirs, partial(theirs.predict, output_margin=True))
 
 
@@ -55,8 +51,10 @@ def _lightgbm(task: str) -> _Pair:
     # Without L2, a feature that LightGBM drops for a subtree had no split to offer there anyway.
     settings = _SHARED | _least_weight(task) | {"max_depth": 5, "reg_lambda": 0}
     lossless = {"min_child_samples": 0, "min_data_in_bin": 1, "feature_pre_filter": False}
-    theirs = getattr(lightgbm, f"LGBM{_kind(task)}")(**settings, **lossless, num_leaves=8, n_jobs=1, verbosity=-1)
-    ours = getattr(reference_impls, f"LightGBM{_kind(task)}")(**settings, max_leaves=8, min_samples_leaf=1)
+    theirs = getattr(lightgbm, f"LGBM{class_suffix(task)}")(
+        **settings, **lossless, num_leaves=8, n_jobs=1, verbosity=-1
+    )
+    ours = getattr(reference_impls, f"LightGBM{class_suffix(task)}")(**settings, max_leaves=8, min_samples_leaf=1)
     return _Pair(ours, theirs, partial(theirs.predict, raw_score=True))
 
 
@@ -71,8 +69,8 @@ def _gbdt(task: str) -> _Pair:
     import reference_impls
 
     settings = _SHARED | {"min_samples_leaf": 20}
-    theirs = getattr(ensemble, f"GradientBoosting{_kind(task)}")(**settings, random_state=0)
-    ours = getattr(reference_impls, f"GBDT{_kind(task)}")(**settings)
+    theirs = getattr(ensemble, f"GradientBoosting{class_suffix(task)}")(**settings, random_state=0)
+    ours = getattr(reference_impls, f"GBDT{class_suffix(task)}")(**settings)
     return _Pair(ours, theirs, theirs.predict if task == "regression" else theirs.decision_function)
 
 
@@ -86,15 +84,18 @@ def _catboost(task: str, score_function: str) -> _Pair:
     settings |= {"score_function": score_function, "boost_from_average": task != "multiclass"}
     plain = {"boosting_type": "Plain", "bootstrap_type": "No", "leaf_estimation_backtracking": "No"}
     quiet = {"thread_count": 1, "logging_level": "Silent", "allow_writing_files": False}
-    theirs = getattr(catboost, f"CatBoost{_kind(task)}")(**settings, **plain, **quiet, leaf_estimation_method="Newton")
-    ours = getattr(reference_impls, f"CatBoost{_kind(task)}")(**settings)
+    theirs = getattr(catboost, f"CatBoost{class_suffix(task)}")(
+        **settings, **plain, **quiet, leaf_estimation_method="Newton"
+    )
+    ours = getattr(reference_impls, f"CatBoost{class_suffix(task)}")(**settings)
     return _Pair(ours, theirs, partial(theirs.predict, prediction_type="RawFormulaVal"))
 
 
 def _compare(make_pair: Callable[[str], _Pair], task: str, features: tuple[Feature, ...]) -> harness.Agreement:
     import numpy as np
 
-    rows, pair = make_rows(task, features), make_pair(task)
+    rows = make_rows(task, features)
+    pair = make_pair(task)
     pair.ours.fit(rows.X, rows.y, sample_weight=rows.weights)
     pair.theirs.fit(rows.X, rows.y, sample_weight=rows.weights)
     our_raw_scores = pair.ours.predict if task == "regression" else pair.ours.decision_function
@@ -141,7 +142,8 @@ def _on_each_task(
 def harness_comparisons() -> list[harness.Comparison]:
     # None of XGBoost's pairs names the softmax hessian or the way to divide categories, unless its name says so.
     loss_guided = partial(_xgboost, grow_policy="lossguide", max_leaves=6)
-    cosine, no_catboost = partial(_catboost, score_function="Cosine"), why_unavailable()
+    cosine = partial(_catboost, score_function="Cosine")
+    no_catboost = why_unavailable()
     return [
         harness.Comparison("ref-xgboost, default parameters", _xgboost_defaults),
         *_on_each_task("ref-xgboost, hist", _xgboost),

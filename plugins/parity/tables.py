@@ -10,7 +10,8 @@ from typing import Any, Literal
 type Feature = Literal["categories", "missing values", "weights"]
 
 _CLASS_EDGES = {"binary": [0.5], "multiclass": [0.0, 1.5]}
-_LEVELS, _MISSING_SHARE = 12, 0.15
+_LEVELS = 12
+_MISSING_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -56,3 +57,8 @@ def _with_categorical_last(matrix: Any) -> Any:
     codes = np.nan_to_num(matrix[:, -1], nan=-1).astype(int)
     frame = pd.DataFrame(matrix[:, :-1]).add_prefix("x")
     return frame.assign(category=pd.Categorical.from_codes(codes, range(_LEVELS)))
+
+
+def class_suffix(task: str) -> str:
+    """Return how the names of estimator classes end for this task, in every library."""
+    return "Regressor" if task == "regression" else "Classifier"

@@ -10,9 +10,10 @@ from typing import Any
 
 import harness
 
-from .tables import Feature, make_rows
+from .tables import Feature, class_suffix, make_rows
 
-_SEEDS, _STANDARD_ERRORS = 10, 4
+_SEEDS = 10
+_STANDARD_ERRORS = 4
 _FORESTS = {"ref-rf": "RandomForest", "ref-extra-trees": "ExtraTrees"}
 
 # Outlook, temperature, humidity, wind, and whether to play (Quinlan, 1986, table 1), by their initials.
@@ -29,10 +30,6 @@ def _data(task: str) -> tuple[Any, Any, Any, Any]:
     return X[:600], y[:600], X[600:], y[600:]
 
 
-def _kind(task: str) -> str:
-    return "Regressor" if task == "regression" else "Classifier"
-
-
 def _difference(ours: Any, theirs: Any) -> float:
     import numpy as np
 
@@ -45,8 +42,8 @@ def _carts(task: str, **settings: Any) -> tuple[Any, Any]:
     import reference_impls
 
     settings = {"min_weight_fraction_leaf": 0.041} | settings
-    ours = getattr(reference_impls, f"CART{_kind(task)}")(**settings)
-    return ours, getattr(tree, f"DecisionTree{_kind(task)}")(**settings, random_state=0)
+    ours = getattr(reference_impls, f"CART{class_suffix(task)}")(**settings)
+    return ours, getattr(tree, f"DecisionTree{class_suffix(task)}")(**settings, random_state=0)
 
 
 def _adaboosts(task: str) -> tuple[Any, Any]:
@@ -55,8 +52,8 @@ def _adaboosts(task: str) -> tuple[Any, Any]:
     import reference_impls
 
     limits = {"max_depth": 2, "min_weight_fraction_leaf": 0.041}
-    ours = getattr(reference_impls, f"AdaBoost{_kind(task)}")(**limits, random_state=0)
-    return ours, getattr(ensemble, f"AdaBoost{_kind(task)}")(_carts(task, **limits)[1], random_state=0)
+    ours = getattr(reference_impls, f"AdaBoost{class_suffix(task)}")(**limits, random_state=0)
+    return ours, getattr(ensemble, f"AdaBoost{class_suffix(task)}")(_carts(task, **limits)[1], random_state=0)
 
 
 def _weights(rows: int) -> Any:
@@ -119,14 +116,14 @@ def _over_seeds(algorithm: str, task: str) -> dict[str, Any]:
 
     X, y, fresh, fresh_y = _data(task)
     settings = {"n_estimators": 30, "max_features": 2, "bootstrap": True, "oob_score": True, "n_jobs": 1}
-    kinds = [getattr(library, algorithm + _kind(task)) for library in (reference_impls, ensemble)]
+    kinds = [getattr(library, algorithm + class_suffix(task)) for library in (reference_impls, ensemble)]
     fitted = [[kind(**settings, random_state=seed).fit(X, y) for seed in range(_SEEDS)] for kind in kinds]
     readings: dict[str, Callable[[Any], Any]] = {
         "held-out score": lambda model: [model.score(fresh, fresh_y)],
         "out-of-bag score": lambda model: [model.oob_score_],
         "importances": lambda model: model.feature_importances_,
     }
-    return {name: np.array([[read(model) for model in own] for own in fitted]) for name, read in readings.items()}
+    return {name: np.array([[read(model) for model in models] for models in fitted]) for name, read in readings.items()}
 
 
 def _within_noise(algorithm: str, task: str, quantity: str) -> harness.Agreement:

@@ -12,10 +12,8 @@ _SHARED = "n_estimators=30,max_depth=5"
 
 
 def traffic(lab: harness.Lab) -> Iterator[Finding]:
-    [ours], [official] = (
-        specs("ref-lightgbm-voting", _SHARED),
-        specs("lightgbm-dask", "tree_learner=voting", shared=_SHARED),
-    )
+    [ours] = specs("ref-lightgbm-voting", _SHARED)
+    [official] = specs("lightgbm-dask", "tree_learner=voting", shared=_SHARED)
     scattered, reduced = specs("ref-lightgbm-data", "reduce_scatter=True", "reduce_scatter=False", shared=_SHARED)
     narrow = lab.run("dense[rows=30000,features=100]", [ours, official, scattered, reduced], folds=3)
     wide = lab.run("dense[rows=30000,features=400]", [ours, official], folds=3)

@@ -92,7 +92,8 @@ def telco_churn(lab: harness.Lab) -> Iterator[Finding]:
 
 def label_noise(lab: harness.Lab) -> Iterator[Finding]:
     pairs = {"ref-xgboost": "ref-rf", "xgboost": "sklearn-rf"}
-    names, truth = [*pairs, *pairs.values()], tables.clean_labels().y
+    names = [*pairs, *pairs.values()]
+    truth = tables.clean_labels().y
     clean, noisy = (
         lab.run(tables.named(table), names, folds=5) for table in (tables.clean_labels, tables.noisy_labels)
     )
@@ -111,7 +112,8 @@ def label_noise(lab: harness.Lab) -> Iterator[Finding]:
 
 
 def linear_svm(lab: harness.Lab) -> Iterator[Finding]:
-    svm, boosters = "sklearn.svm:LinearSVC", ["ref-lightgbm", "lightgbm"]
+    svm = "sklearn.svm:LinearSVC"
+    boosters = ["ref-lightgbm", "lightgbm"]
     trials = lab.run(tables.named(tables.bags_of_words), [svm, *boosters], mode="converged", metric="roc_auc", folds=1)
     for booster in boosters:
         yield Finding("AUC of a linear SVM over a booster's", booster, trials.score_ratio(svm, booster), **HIGHER)

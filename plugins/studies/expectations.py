@@ -2,7 +2,9 @@
 
 from typing import Any
 
-LOWER, HIGHER = {"at_most": 1.0}, {"at_least": 1.0}  # of a ratio
+# of a ratio
+LOWER = {"at_most": 1.0}
+HIGHER = {"at_least": 1.0}
 NO_WORSE = {"at_most": 1.01}  # of a ratio of losses
 
 

@@ -7,7 +7,8 @@ from harness import Finding
 
 from .expectations import HIGHER, LOWER, NO_WORSE, about_ratio, specs
 
-_XGBOOSTS, _LIGHTGBMS = ("ref-xgboost", "xgboost"), ("ref-lightgbm", "lightgbm")
+_XGBOOSTS = ("ref-xgboost", "xgboost")
+_LIGHTGBMS = ("ref-lightgbm", "lightgbm")
 
 
 def histograms(lab: harness.Lab) -> Iterator[Finding]:

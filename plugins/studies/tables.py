@@ -4,7 +4,8 @@ from typing import Any
 
 import harness
 
-NOISY_SHARE, _NOISY_ROWS = 0.2, 12_000
+NOISY_SHARE = 0.2
+_NOISY_ROWS = 12_000
 
 
 def small_seen_twice() -> harness.Dataset:
@@ -51,7 +52,8 @@ def bags_of_words(documents: int = 6000, words: int = 20_000, length: int = 80) 
     import scipy.sparse
     from sklearn.feature_extraction.text import TfidfTransformer
 
-    random, y = np.random.default_rng(0), np.arange(documents) % 2
+    random = np.random.default_rng(0)
+    y = np.arange(documents) % 2
     rates = np.exp(random.normal(scale=0.25, size=(2, words))) / np.arange(10, words + 10)
     drawn: Any = [random.choice(words, (documents, length), p=own / own.sum()) for own in rates]
     places = np.arange(documents).repeat(length), np.where(y[:, np.newaxis], drawn[1], drawn[0]).ravel()

@@ -1,4 +1,4 @@
-"""Where each feature's bins begin."""
+"""Choosing each feature's bin edges from weighted quantiles."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ class BinEdges:
     cuts: Array  # the lowest value of every bin but the first
     lowest: float
     most_frequent: float
-    most_frequent_share: float  # of the rows; missing values count among the rest
+    most_frequent_share: float  # its share of all the rows, those with a missing value included
 
 
 @dataclass(frozen=True)
@@ -35,20 +35,20 @@ class SortedColumn:
     """A feature's values in rising order, missing ones last."""
 
     values: Array
-    rows: Array | None  # where each came from, if that was asked for
-    zeros: int | None = None  # the place of the one value that stands for all of a sparse column's absent ones
+    rows: Array | None  # each value's row, if that was asked for
+    zeros: int | None = None  # In a sparse column, the value at this position stands for all the absent ones.
 
     @property
     def distinct_values(self) -> int:
         return int(np.count_nonzero(self.values[1:] > self.values[:-1])) + 1
 
     def weigh(self, weights: Array | None, total: float) -> Array:
-        """The weight of each value, from those of the rows, which add up to `total`."""
-        own = np.ones(len(self.values)) if weights is None else weights[self.rows].astype(np.float64)
+        """Return each value's weight, given the rows' weights, which add up to `total`."""
+        value_weights = np.ones(len(self.values)) if weights is None else weights[self.rows].astype(np.float64)
         if self.zeros is not None:
-            stored = len(own) - 1 if weights is None else own.sum() - own[self.zeros]
-            own[self.zeros] = max(total - stored, _LEAST_WEIGHT)
-        return own
+            stored = len(value_weights) - 1 if weights is None else value_weights.sum() - value_weights[self.zeros]
+            value_weights[self.zeros] = max(total - stored, _LEAST_WEIGHT)
+        return value_weights
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class _ValueCounts:
 
     @classmethod
     def of(cls, values: Array, weights: Array) -> Self:
-        """`values` are sorted."""
+        """Count values that are already sorted."""
         is_new = (values[1:] != values[:-1]) & ~np.isnan(values[:-1])
         starts = np.append(0, np.flatnonzero(is_new) + 1)
         return cls(values[starts], np.add.reduceat(weights, starts))
@@ -73,11 +73,11 @@ class _ValueCounts:
 
 @dataclass(frozen=True)
 class BinMapper:
-    """A feature with no more values than `max_bins` gets a bin for each, whatever the strategy."""
+    """Finds bin edges. A feature with no more values than `max_bins` gets a bin for each, whatever the strategy."""
 
     max_bins: int = UNLIMITED
     strategy: Literal["quantile", "uniform"] = "quantile"  # bins of equal weight, or of equal width
-    halfway: bool = False  # cut between two values, not at the upper one
+    halfway: bool = False  # An edge lies halfway between two values, not at the upper one.
 
     def find(self, matrix: Matrix, weights: Array | None, categories: Categories, pool: ThreadPool) -> list[BinEdges]:
         return with_a_bin_for_each_category(self.over_sample(self.cut, matrix, weights, pool), categories)
@@ -102,9 +102,9 @@ class BinMapper:
             return function(column.values, row_weights)
 
         results = over_columns(apply_or_count, matrix, sample, weights is not None, pool)
-        tallies = {position: own for position, own in enumerate(results) if isinstance(own, _ValueCounts)}
-        for position, tally in _completed(tallies, matrix, weights, pool):
-            results[position] = function(tally.values, tally.weights)
+        value_counts = {position: result for position, result in enumerate(results) if isinstance(result, _ValueCounts)}
+        for position, counted in _completed(value_counts, matrix, weights, pool):
+            results[position] = function(counted.values, counted.weights)
         return cast(list[Result], results)
 
     def sample_rows(self, matrix: Matrix, weights: Array | None) -> Array | slice:
@@ -114,21 +114,24 @@ class BinMapper:
         if weights is None and rows <= size:
             return slice(None)
         candidates = None if weights is None else np.flatnonzero(weights)
-        if candidates is not None and (rows := len(candidates)) <= size:
-            return candidates
-        # One row at random from each of `size` equal runs: sorted already, and blind to periodic data.
-        # The seed is fixed, so that `random_state` matters only where the user asked for sampling.
+        if candidates is not None:
+            rows = len(candidates)
+            if rows <= size:
+                return candidates
+        # The sample is one random row from each of `size` equal ranges, so it is sorted and periodic data can't bias
+        # it. The seed is fixed, so that `random_state` matters only where the user asked for sampling.
         bounds = np.arange(size + 1) * rows // size
         picks = np.asarray(np.random.default_rng(0).integers(bounds[:-1], bounds[1:]))
         return picks if candidates is None else np.asarray(candidates[picks])
 
     def cut(self, values: Array, weights: Array) -> BinEdges:
-        """`values` are sorted. Overwrites `weights`."""
+        """Choose the edges for sorted `values`. This overwrites `weights`."""
         present = int(values.searchsorted(values.dtype.type(np.nan)))
         if present == 0:
             return BinEdges(np.empty(0), np.nan, np.nan, 1.0)
         present_share = 1.0 if present == len(values) else weights[:present].sum() / weights.sum()
-        max_bins, distinct = min(self.max_bins, present), values[:present].astype(np.float64)
+        max_bins = min(self.max_bins, present)
+        distinct = values[:present].astype(np.float64)
         cuts = np.empty(max_bins)
         count, distinct_count, most_frequent, share = choose_edges(distinct, weights, max_bins, self.halfway, cuts)
         if self.strategy == "uniform" and distinct_count > max_bins:
@@ -139,28 +142,30 @@ class BinMapper:
 
 
 def _completed(
-    tallies: dict[int, _ValueCounts], matrix: Array, weights: Array | None, pool: ThreadPool
+    value_counts: dict[int, _ValueCounts], matrix: Array, weights: Array | None, pool: ThreadPool
 ) -> Iterator[tuple[int, _ValueCounts]]:
-    """Each feature's tally of a sample, with the values that only other rows have."""
-    if not tallies:
+    """Add to each feature's counts the values that occur only outside the sample."""
+    if not value_counts:
         return
-    unseen = rows_with_unseen_values(matrix, list(tallies), [tally.values for tally in tallies.values()], pool)
-    for (position, tally), rows in zip(tallies.items(), unseen, strict=True):
+    unseen = rows_with_unseen_values(
+        matrix, list(value_counts), [counted.values for counted in value_counts.values()], pool
+    )
+    for (position, counted), rows in zip(value_counts.items(), unseen, strict=True):
         row_weights = np.ones(len(rows)) if weights is None else weights[rows]
         counts = row_weights > 0
-        yield position, tally.with_more(matrix[rows[counts], position], row_weights[counts])
+        yield position, counted.with_more(matrix[rows[counts], position], row_weights[counts])
 
 
 def just_below(cuts: Array) -> Array:
-    """The highest value of the bin before each cut."""
-    with np.errstate(over="ignore"):  # at an infinity
+    """Return the highest value of the bin before each edge."""
+    with np.errstate(over="ignore"):  # An infinite edge overflows harmlessly.
         return np.asarray(np.nextafter(cuts, -np.inf))
 
 
 def with_a_bin_for_each_category(bin_edges: list[BinEdges], categories: Categories) -> list[BinEdges]:
     for position, levels in categories.levels.items():
-        own = bin_edges[position]
-        bin_edges[position] = BinEdges(np.arange(1.0, len(levels)), 0.0, own.most_frequent, own.most_frequent_share)
+        edges = bin_edges[position]
+        bin_edges[position] = BinEdges(np.arange(1.0, len(levels)), 0.0, edges.most_frequent, edges.most_frequent_share)
     return bin_edges
 
 
@@ -181,7 +186,7 @@ def over_columns[Result](
 
     if scipy.sparse.issparse(matrix):
         return over(matrix[sample].tocsc())
-    # The calling thread takes the sample, since memory that a helper has freed serves nobody else.
+    # The calling thread takes the sample, since memory that another thread has freed serves nobody else.
     step = matrix.shape[1] if isinstance(sample, slice) else max(_COLUMNS_PER_COPY, 2 * pool.size)
     return [
         result for first in range(0, matrix.shape[1], step) for result in over(matrix[sample, first : first + step])
@@ -189,16 +194,21 @@ def over_columns[Result](
 
 
 def _sparse_columns(by_column: Matrix, first: int, last: int, with_rows: bool) -> Iterator[SortedColumn]:
-    zero, any_row = np.zeros(1, by_column.dtype), np.zeros(1, by_column.indices.dtype)
+    zero = np.zeros(1, by_column.dtype)
+    any_row = np.zeros(1, by_column.indices.dtype)
     for start, stop in itertools.pairwise(by_column.indptr[first : last + 1].tolist()):
-        values, rows = by_column.data[start:stop], by_column.indices[start:stop]
-        if has_zeros := stop - start < by_column.shape[0]:
-            values, rows = np.concatenate((zero, values)), np.concatenate((any_row, rows)) if with_rows else None
+        values = by_column.data[start:stop]
+        rows = by_column.indices[start:stop]
+        has_zeros = stop - start < by_column.shape[0]
+        if has_zeros:
+            values = np.concatenate((zero, values))
+            if with_rows:
+                rows = np.concatenate((any_row, rows))
         yield _in_order(values, rows, with_rows, has_zeros)
 
 
 def _in_order(values: Array, rows: Array | None, with_rows: bool, has_zeros: bool) -> SortedColumn:
-    """With `has_zeros`, the first value stands for the absent ones."""
+    """Sort a column. With `has_zeros`, its first value stands for the absent ones."""
     if not with_rows:
         values = np.sort(values)
         return SortedColumn(values, None, int(values.searchsorted(values.dtype.type(0))) if has_zeros else None)

@@ -1,5 +1,6 @@
 """Turning matrices into the binned rows that trees are grown on."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,8 +17,9 @@ from .bin_edges import BinEdges
 
 MAX_ROWS = MAX_CELLS = 2**32 - 1
 
-# Costs for one row, in additions to a byte column: of each listed entry, and of having a list at all.
-ENTRY_COST, SPARSE_ROW_COST = 4, 12
+# These are the costs of one sparse entry, and of a row's having a sparse list at all, in additions to a byte column.
+ENTRY_COST = 4
+SPARSE_ROW_COST = 12
 # With fewer rows than this to a bin, scanning sorted rows beats searching a histogram in every node.
 _MIN_ROWS_PER_BIN = 16
 _MAX_ENTRIES_PER_CALL = 1 << 20
@@ -35,9 +37,10 @@ class BinnedTable:
         return len(self.data.by_row)
 
     def nonzeros(self, entries: Array, columns: int) -> scipy.sparse.csr_array:
-        """A matrix with the rows' lists, each of whose entries is in the column given for it."""
-        index = np.int32 if max(len(entries), columns) < 2**31 else np.int64  # SciPy would take the wider of two
-        indices, starts = (own.astype(index, copy=False) for own in (entries, self.data.row_starts))
+        """Return the pattern of the rows' sparse entries as a matrix. `entries` gives each entry's column."""
+        # SciPy would widen both arrays to the wider type.
+        index = np.int32 if max(len(entries), columns) < 2**31 else np.int64
+        indices, starts = (array.astype(index, copy=False) for array in (entries, self.data.row_starts))
         return scipy.sparse.csr_array((np.ones(len(entries), bool), indices, starts), (self.rows, columns))
 
     @cached_property
@@ -52,9 +55,10 @@ class BinnedTable:
 
 
 def with_cells(features: Array) -> Array:
-    """Give each feature its place in a histogram: the byte columns come first, then the listed features."""
-    in_columns, sparse_features = features["kind"] < SPARSE, features["kind"] == SPARSE
-    sizes = (features["bins"] + 1) * sparse_features
+    """Give each feature its place in a histogram: the byte columns come first, then the sparse features."""
+    in_columns = features["kind"] < SPARSE
+    is_sparse = features["kind"] == SPARSE
+    sizes = (features["bins"] + 1) * is_sparse
     after_columns = (features["column"][in_columns].max(initial=-1) + 1) * COLUMN_CELLS + np.cumsum(sizes) - sizes
     features["first_cell"] = np.where(
         in_columns, features["column"] * COLUMN_CELLS + features["first_code"], after_columns
@@ -73,8 +77,8 @@ def bin_tables(
 ) -> BinnedTable:
     """Bin the rows of several matrices, all dense or all sparse, into one table.
 
-    With `skip_zeros`, dense features that mostly hold one value are listed, as sparse ones always are.
-    With `presort`, those with nearly a bin for each row are sorted.
+    With `skip_zeros`, dense features that mostly hold one value are stored as SPARSE, as a sparse matrix's all are.
+    With `presort`, features with nearly a bin for each row are stored as SORTED.
     """
     features = _describe(matrices, bin_edges, categories)
     if not scipy.sparse.issparse(matrices[0]):
@@ -85,7 +89,8 @@ def bin_tables(
         if skip_zeros and (SPARSE in features["kind"] or savings[savings > 0].sum() > SPARSE_ROW_COST):
             features["kind"][savings > 0] = SPARSE
     table = _fill(matrices, _placed(features), _pad(bin_edges), pool)
-    ranks, sorted_rows = table.data.ranks, table.data.sorted_rows
+    ranks = table.data.ranks
+    sorted_rows = table.data.sorted_rows
 
     def sort(start: int, stop: int) -> None:
         for column in range(start, stop):
@@ -98,7 +103,7 @@ def bin_tables(
 def bin_for_random_access(
     matrix: Matrix, bin_edges: Sequence[BinEdges], categories: Categories, pool: ThreadPool
 ) -> BinnedTable:
-    """A table in which any row's bin of a dense feature is one read away: a byte, or else a rank."""
+    """Bin a table so that any row's bin of a dense feature is one read away: a byte, or else a rank."""
     features = _describe([matrix], bin_edges, categories)
     if not scipy.sparse.issparse(matrix):
         features["kind"][features["kind"] == SPARSE] = SORTED
@@ -106,7 +111,8 @@ def bin_for_random_access(
 
 
 def _fill(matrices: Sequence[Matrix], features: Array, cuts: PaddedBinEdges, pool: ThreadPool) -> BinnedTable:
-    rows, kinds = sum(matrix.shape[0] for matrix in matrices), features["kind"]
+    rows = sum(matrix.shape[0] for matrix in matrices)
+    kinds = features["kind"]
     no_cells = np.zeros(1, np.uint32)
     data = BinnedRows(
         by_row=np.empty((rows, np.sum(kinds == BYTE)), np.uint8),
@@ -120,17 +126,23 @@ def _fill(matrices: Sequence[Matrix], features: Array, cuts: PaddedBinEdges, poo
         raise ValueError(f"At most {MAX_ROWS:,} rows and {MAX_CELLS:,} bins in all are supported.")
 
     fill = _fill_from_sparse if scipy.sparse.issparse(matrices[0]) else _fill_from_dense
-    lists, row, entries = [], 0, 0
+    lists = []
+    row = 0
+    entries = 0
     for matrix in matrices:
         for count, sparse_cells in fill(matrix, features, cuts, data, row, pool):
             data.row_starts[row + 1 : row + count + 1] += entries
             lists.append(sparse_cells)
-            row, entries = row + count, entries + len(sparse_cells)
+            row = row + count
+            entries = entries + len(sparse_cells)
     return BinnedTable(data._replace(sparse_cells=np.concatenate([*lists, no_cells])), features, cuts)
 
 
 def _describe(matrices: Sequence[Matrix], bin_edges: Sequence[BinEdges], categories: Categories) -> Array:
-    """Features that fit a byte get a column, for now all the same one. The others are listed."""
+    """Make the FEATURE records.
+
+    A feature that fits a byte is BYTE, with its column still to be assigned. The others are SPARSE.
+    """
     features = np.zeros(len(bin_edges), FEATURE)
     features["source"] = np.arange(len(bin_edges))
     features["bins"] = [len(feature.cuts) + 1 for feature in bin_edges]
@@ -138,28 +150,29 @@ def _describe(matrices: Sequence[Matrix], bin_edges: Sequence[BinEdges], categor
     sparse = scipy.sparse.issparse(matrices[0])
     default_values = [0.0 if sparse else feature.most_frequent for feature in bin_edges]
     features["default_bin"] = [
-        len(feature.cuts) + 1 if value != value else feature.cuts.searchsorted(value, "right")
+        len(feature.cuts) + 1 if math.isnan(value) else feature.cuts.searchsorted(value, "right")
         for feature, value in zip(bin_edges, default_values, strict=True)
     ]
     fits_byte = np.zeros(len(bin_edges), bool) if sparse else _fits_byte(matrices, features["bins"])
-    features["kind"], features["column"] = np.where(fits_byte, BYTE, SPARSE), np.where(fits_byte, 0, NONE)
+    features["kind"] = np.where(fits_byte, BYTE, SPARSE)
+    features["column"] = np.where(fits_byte, 0, NONE)
     features["wide"] = ~fits_byte & (not sparse)
     return features
 
 
 def _placed(features: Array) -> Array:
-    """The features in order of kind, each with its own column and cells."""
+    """Sort the features by kind, and give each its column and its histogram cells."""
     features = features[np.argsort(features["kind"], kind="stable")]
     fits_byte = features["column"] != NONE
     features["column"][fits_byte] = np.arange(fits_byte.sum())
-    wide = np.flatnonzero(features["wide"])[::-1]  # the sorted ones first, as in `sorted_rows`
+    wide = np.flatnonzero(features["wide"])[::-1]  # The sorted features come first, as in `sorted_rows`.
     features["column"][wide] = np.arange(len(wide))
     return with_cells(features)
 
 
 def _fits_byte(matrices: Sequence[Matrix], bins: Array) -> Array:
     fits = bins < 256
-    for position in np.flatnonzero(bins == 256):  # fits unless it needs the missing bin too
+    for position in np.flatnonzero(bins == 256):  # A feature with 256 bins fits unless it needs the missing bin too.
         fits[position] = not any(np.isnan(matrix[:, position].min()) for matrix in matrices)
     return fits
 
@@ -176,13 +189,13 @@ def _pad(bin_edges: Sequence[BinEdges]) -> PaddedBinEdges:
 def _fill_from_dense(
     matrix: Array, features: Array, cuts: PaddedBinEdges, data: BinnedRows, first_row: int, pool: ThreadPool
 ) -> list[tuple[int, Array]]:
-    """Returns, for each run of rows, its length and the cells that it lists."""
-    sparse_features = int(np.sum(features["kind"] == SPARSE))
-    step = max(_MAX_ENTRIES_PER_CALL // max(sparse_features, 1), TILE_ROWS)
+    """Bin a dense matrix. Return, for each range of rows, its length and its sparse entries."""
+    sparse_count = int(np.sum(features["kind"] == SPARSE))
+    step = max(_MAX_ENTRIES_PER_CALL // max(sparse_count, 1), TILE_ROWS)
 
     def fill(start: int, stop: int) -> list[tuple[int, Array]]:
-        buffers = np.empty(TILE_ROWS), np.empty((sparse_features + 1, TILE_ROWS), np.uint32)
-        out = data._replace(sparse_cells=np.empty(min(step, stop - start) * sparse_features + 1, np.uint32))
+        buffers = np.empty(TILE_ROWS), np.empty((sparse_count + 1, TILE_ROWS), np.uint32)
+        out = data._replace(sparse_cells=np.empty(min(step, stop - start) * sparse_count + 1, np.uint32))
         runs = []
         for row in range(start, stop, step):
             count = min(step, stop - row)

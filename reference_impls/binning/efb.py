@@ -1,8 +1,10 @@
-"""Exclusive feature bundling (Ke et al., 2017).
+"""Exclusive feature bundling, or EFB (Ke et al., 2017, section 4).
 
 Sparse features are seldom away from their most_frequent values in the same row. Those that never are, or hardly
 ever, can share one byte column, each with its own range of codes. A histogram then costs one addition for the
 bundle, not one for each feature. Without conflicts, the model is the same.
+
+`_choose_bundles` is the paper's algorithm 3, greedy bundling. `_merge` is algorithm 4, merging exclusive features.
 """
 
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ import numpy as np
 import scipy.sparse
 
 from ..core.util import runs
-from ..kernels.binning.efb import bundle_greedily, merge_features
+from ..kernels.binning.efb import BUNDLE_OF_FEATURE, bundle_greedily, merge_features
 from ..kernels.runtime.compiler import Array
 from ..kernels.shared.layout import BUNDLED, NONE, SPARSE
 from .binned_table import ENTRY_COST, SPARSE_ROW_COST, BinnedTable, with_cells
@@ -22,10 +24,11 @@ _OPEN_BUNDLES = 64
 
 @dataclass(frozen=True)
 class ExclusiveFeatureBundling:
-    # Features are taken by their degree in the graph of conflicts, or more cheaply by how many rows mention them.
+    # Features are taken by their degree in the graph of conflicts, or more cheaply by their count of nonzeros.
     order: Literal["degree", "count"] = "count"
-    conflict_rate: float = 0.0  # the share of rows in which a bundle's features may collide; one of them is lost
-    only_where_faster: bool = True  # leave the thinnest bundles' features in lists
+    # This is the paper's γ: the share of rows in which a bundle's features may collide, which loses one of the values.
+    conflict_rate: float = 0.0
+    only_where_faster: bool = True  # The features of a bundle with few nonzeros stay SPARSE.
 
     def apply(self, table: BinnedTable) -> BinnedTable:
         sparse_features = np.flatnonzero(table.features["kind"] == SPARSE)
@@ -39,68 +42,102 @@ class ExclusiveFeatureBundling:
         bundle_of = self._choose_bundles(
             table.nonzeros(owner[table.data.sparse_cells[:-1]], len(sparse_features)), sizes
         )
-        return table if (bundle_of == NONE).all() else _merge(table, sparse_features, bundle_of)
+        if (bundle_of == NONE).all():
+            return table
+        return _merge(table, sparse_features, bundle_of)
 
     def _choose_bundles(self, nonzeros: scipy.sparse.csr_array, sizes: Array) -> Array:
-        """Each feature's bundle, numbered from 0, or NONE."""
-        rows, by_feature = nonzeros.shape[0], nonzeros.tocsc()
+        """Return each feature's bundle, numbered from 0, or NONE."""
+        rows = nonzeros.shape[0]
+        by_feature = nonzeros.tocsc()
         counts = np.diff(by_feature.indptr)
         priority = counts if self.order == "count" else (np.diff(nonzeros.indptr) - 1) @ by_feature
         fits = sizes <= 256
         order = np.argsort(-priority, kind="stable")
         bundles = np.zeros((len(sizes), 3), np.int64)
-        starts, feature_rows = by_feature.indptr.astype(np.int64), by_feature.indices
+        starts = by_feature.indptr.astype(np.int64)
+        feature_rows = by_feature.indices
         feature_rows = feature_rows.view(np.uint32) if feature_rows.itemsize == 4 else feature_rows.astype(np.uint32)
         occupied = np.empty((min(_OPEN_BUNDLES, len(sizes)), rows // 8 + 1), np.uint8)
         bundle_greedily(
             order[fits[order]], starts, feature_rows, sizes, int(self.conflict_rate * rows), occupied, bundles
         )
 
-        bundle_of = bundles[:, 0]
+        bundle_of = bundles[:, BUNDLE_OF_FEATURE]
         if self.only_where_faster:
             savings = ENTRY_COST * np.bincount(bundle_of, counts * fits) / rows - 1
-            ends_the_lists = fits.all() and savings[savings < 0].sum() + SPARSE_ROW_COST > 0
-            fits &= ends_the_lists | (savings[bundle_of] > 0)
+            leaves_no_sparse_features = fits.all() and savings[savings < 0].sum() + SPARSE_ROW_COST > 0
+            fits &= leaves_no_sparse_features | (savings[bundle_of] > 0)
         numbered = np.full(len(sizes), NONE)
         numbered[fits] = np.unique(bundle_of[fits], return_inverse=True)[1]
         return numbered
 
 
 def _merge(table: BinnedTable, sparse_features: Array, bundle_of: Array) -> BinnedTable:
-    data, features = table.data, table.features.copy()
-    width, count = data.by_row.shape[1], bundle_of.max() + 1
-    moved, staying = sparse_features[bundle_of != NONE], sparse_features[bundle_of == NONE]
-    copies = staying[(features["column"][staying] != NONE) & ~features["wide"][staying]]
-    kept_columns = data.by_column[features["column"][copies]]
-    features["column"][copies] = width + count + np.arange(len(copies))
-    features["kind"][moved], features["column"][moved] = BUNDLED, width + bundle_of[bundle_of != NONE]
+    """Give each bundle a new byte column, and move its features' sparse entries there."""
+    data = table.data
+    features = table.features.copy()
+    old_columns = data.by_row.shape[1]
+    bundle_count = bundle_of.max() + 1
 
-    # Within a bundle, each feature's codes follow those of the one before.
+    # A feature that stays sparse may have a column for partitioning. Those columns move behind the bundles'.
+    staying = sparse_features[bundle_of == NONE]
+    with_column = staying[(features["column"][staying] != NONE) & ~features["wide"][staying]]
+    kept_columns = data.by_column[features["column"][with_column]]
+    features["column"][with_column] = old_columns + bundle_count + np.arange(len(with_column))
+
+    moving = sparse_features[bundle_of != NONE]
+    features["kind"][moving] = BUNDLED
+    features["column"][moving] = old_columns + bundle_of[bundle_of != NONE]
     order = np.lexsort((np.where(features["kind"] == BUNDLED, features["column"], 0), features["kind"]))
-    features, old_cells = features[order], table.features["first_cell"][order]
-    bundled = np.flatnonzero(features["kind"] == BUNDLED)
-    sizes, columns = features["bins"][bundled] + 1, features["column"][bundled]
-    offsets, leaders = np.cumsum(sizes) - sizes, np.searchsorted(columns, columns)
-    features["first_code"][bundled] = offsets - offsets[leaders]
+    features = features[order]
+    first_of_bundles = _offset_codes(features)
     features = with_cells(features)
+    new_column, new_code = _destinations(features, table.features["first_cell"][order], table.cells)
 
-    new_column, new_code = np.full(table.cells, NONE), np.zeros(table.cells, np.int64)
-    moved_or_sparse = np.flatnonzero((features["kind"] == BUNDLED) | (features["kind"] == SPARSE))
-    widths = features["bins"][moved_or_sparse] + 1
-    owners, cell = moved_or_sparse.repeat(widths), runs(old_cells[moved_or_sparse], widths)
-    feature, code = features.take(owners), cell - old_cells[owners]
-    in_bundle = feature["kind"] == BUNDLED
-    new_column[cell] = np.where(in_bundle, feature["column"], NONE)
-    new_code[cell] = code + np.where(in_bundle, feature["first_code"], feature["first_cell"])
-    new_code[cell[in_bundle & (code == feature["default_bin"])]] = NONE  # a stored zero must not hide a neighbour
-
-    # A row that mentions none of a bundle's features gets the code of the first one's implied bin.
-    blank = features["default_bin"][bundled[np.unique(leaders)]].astype(np.uint8)
+    # A row in which all of a bundle's features are at their default gets the code of the first one's default bin.
+    default_codes = features["default_bin"][first_of_bundles].astype(np.uint8)
+    bundle_columns = np.broadcast_to(default_codes, (table.rows, bundle_count))
     out = data._replace(
-        by_row=np.hstack([data.by_row, np.broadcast_to(blank, (table.rows, count))]).copy("C"),
-        by_column=np.vstack([data.by_column[:width], blank[:, np.newaxis].repeat(table.rows, 1), kept_columns]),
+        by_row=np.hstack([data.by_row, bundle_columns]).copy("C"),
+        by_column=np.vstack(
+            [data.by_column[:old_columns], default_codes[:, np.newaxis].repeat(table.rows, 1), kept_columns]
+        ),
         row_starts=np.zeros_like(data.row_starts),
         sparse_cells=np.zeros_like(data.sparse_cells),
     )
     kept = merge_features(data.row_starts, data.sparse_cells, new_column, new_code, out)
     return BinnedTable(out._replace(sparse_cells=out.sparse_cells[: kept + 1].copy()), features, table.cuts)
+
+
+def _offset_codes(features: Array) -> Array:
+    """Offset each bundled feature's codes past those of the one before (the paper's binRanges).
+
+    The features are sorted by bundle. Return the position of each bundle's first feature.
+    """
+    bundled = np.flatnonzero(features["kind"] == BUNDLED)
+    sizes = features["bins"][bundled] + 1
+    columns = features["column"][bundled]
+    offsets = np.cumsum(sizes) - sizes
+    first_in_bundle = np.searchsorted(columns, columns)
+    features["first_code"][bundled] = offsets - offsets[first_in_bundle]
+    return np.asarray(bundled[np.unique(first_in_bundle)])
+
+
+def _destinations(features: Array, old_first_cells: Array, old_cells: int) -> tuple[Array, Array]:
+    """Map each old histogram cell to a bundle's column and a code there, or to NONE and a new sparse cell."""
+    was_sparse = np.flatnonzero((features["kind"] == BUNDLED) | (features["kind"] == SPARSE))
+    sizes = features["bins"][was_sparse] + 1
+    cells = runs(old_first_cells[was_sparse], sizes)
+    owners = was_sparse.repeat(sizes)
+    feature_of_cell = features.take(owners)
+    bins = cells - old_first_cells[owners]
+    in_bundle = feature_of_cell["kind"] == BUNDLED
+
+    new_column = np.full(old_cells, NONE)
+    new_column[cells] = np.where(in_bundle, feature_of_cell["column"], NONE)
+    new_code = np.zeros(old_cells, np.int64)
+    new_code[cells] = bins + np.where(in_bundle, feature_of_cell["first_code"], feature_of_cell["first_cell"])
+    # A stored zero is dropped, or it could overwrite the value of another feature in the bundle.
+    new_code[cells[in_bundle & (bins == feature_of_cell["default_bin"])]] = NONE
+    return new_column, new_code

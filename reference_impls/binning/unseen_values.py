@@ -16,11 +16,11 @@ _MAX_CELLS_PER_CALL = 1 << 20
 def rows_with_unseen_values(
     matrix: Array, sources: Sequence[int], seen: Sequence[Array], pool: ThreadPool
 ) -> list[Array]:
-    """For each of the columns `sources`, the rows whose value is not among its `seen` ones, which are sorted."""
-    starts = np.cumsum([0, *(1 << (len(own) - 1).bit_length() for own in seen)])
+    """Return, for each of the columns `sources`, the rows whose value is not among its sorted `seen` values."""
+    starts = np.cumsum([0, *(1 << (len(values_seen) - 1).bit_length() for values_seen in seen)])
     padded = np.full(starts[-1], np.nan)
-    for start, own in zip(starts, seen, strict=False):
-        padded[start : start + len(own)] = own
+    for start, values_seen in zip(starts, seen, strict=False):
+        padded[start : start + len(values_seen)] = values_seen
     columns = np.array(sources, np.int64)
     step = max(_MAX_CELLS_PER_CALL // len(columns), TILE_ROWS)
 

@@ -1,4 +1,4 @@
-"""A split gain of the user's own. It is compiled into a scan of its own, which the engine calls by its address."""
+"""A custom split gain. It is compiled into a separate scan, which the cached engine calls by its address."""
 
 import math
 from collections.abc import Callable
@@ -11,21 +11,24 @@ from numba.core.errors import NumbaError
 from ..kernels.boosted.splits.objective import ScanConstants, Sums
 from ..kernels.runtime.compiler import Array, address_of, inlined, routine
 
-type SplitGain = Callable[[Sums, Sums, Sums, float], float]  # of left, right, parent and reg_lambda
+type SplitGain = Callable[[Sums, Sums, Sums, float], float]  # Its arguments are left, right, parent and reg_lambda.
 
-# By content, so that a worker finds the function that was compiled before it was forked. The scans must stay alive.
+# The key is the function's content, so that a forked worker finds what was compiled before the fork. The dictionary
+# also keeps the scans alive.
 _SCANS: dict[tuple[Any, bytes], tuple[Any, int]] = {}
 
-# What a probe makes of a gain. The best split's is the first only if no split has a number.
-ALWAYS_NAN, _A_NUMBER = 1.0, 2.0
+# These are the gains that a probe reports. The best split has ALWAYS_NAN only if the gain was NaN for every split.
+ALWAYS_NAN = 1.0
+_A_NUMBER = 2.0
 
 
 def compile_gain(gain: SplitGain) -> int:
-    """Compile it now, if this process has not yet, and return its scan's address."""
+    """Compile a split gain, unless this process already has, and return the address of its scan."""
     function = getattr(gain, "py_func", gain)
     if not hasattr(function, "__code__"):
         raise ValueError(f"split_gain must be a plain function, which Numba can compile, not {gain!r}.")
-    if (key := (function.__code__, cloudpickle.dumps(function))) not in _SCANS:
+    key = function.__code__, cloudpickle.dumps(function)
+    if key not in _SCANS:
         scan = _scan_with(inlined(function))
         try:
             address = address_of(scan, (np.empty(0),) * 3, ScanConstants(0.0, 0.0, 0.0, 0.0, 0.0, 0.0))
@@ -45,7 +48,7 @@ def compile_gain(gain: SplitGain) -> int:
 
 
 def compile_probe(gain: SplitGain) -> int:
-    """Like `compile_gain`, for a scan that tells only whether the gain is NaN."""
+    """Compile a scan that reports only whether the gain is NaN, and return its address."""
     compiled = inlined(getattr(gain, "py_func", gain))
 
     def probe(left: Sums, right: Sums, parent: Sums, reg_lambda: float) -> float:

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..binning.binned_table import BinnedTable
 from ..core.thread_pool import ThreadPool
-from ..estimators.base.constraints import for_kernels
+from ..core.util import for_kernels, most_leaves
 from ..kernels.boosted.growth import grow_tree
 from ..kernels.boosted.operations import MAX_BATCH_NODES, MAX_CHUNK_ROWS, MIN_CHUNK_ROWS
 from ..kernels.boosted.search import SORTED_TILES_PER_THREAD, TILE_COLUMNS
 from ..kernels.boosted.tasks import do_task
 from ..kernels.runtime.compiler import Array, address_of
 from ..kernels.shared import heap, layout
+from ..kernels.shared.fitted_nodes import FITTED_NODE
 from ..kernels.shared.fixed_point import BLOCK_ROWS
 from ..kernels.shared.layout import (
     COLUMN_CELLS,
@@ -43,7 +44,7 @@ class TreeInputs:
 
     gradients: Array  # each training row's gradient and hessian; the grower overwrites them
     weights: Array | None
-    features: Array | None  # a mask of those that it may use
+    features: Array | None  # a mask of the features that the tree may use
     seed: int
 
 
@@ -57,15 +58,16 @@ class Grower(Protocol):
 
 @dataclass(frozen=True)
 class Capacity:
-    """The most that a tree may need."""
+    """The most leaves, and the most histograms kept for subtraction, that a tree may need."""
 
     leaves: int
-    slots: int  # for histograms that are kept
+    slots: int  # one for each kept histogram
 
     @classmethod
     def of(cls, params: TreeParams, rows: int, cells: int, table_bytes: int = 0) -> Self:
-        leaves = min(params.max_leaves, 2 ** min(params.max_depth, 32), rows)
-        return cls(leaves, min(leaves, max(max(HISTOGRAM_BYTES, table_bytes) // (16 * cells + 1), 2)))
+        leaves = most_leaves(params, rows)
+        affordable_slots = max(HISTOGRAM_BYTES, table_bytes) // (16 * cells + 1)
+        return cls(leaves, min(leaves, max(affordable_slots, 2)))
 
 
 class TableGrower:
@@ -74,7 +76,8 @@ class TableGrower:
     def __init__(
         self, table: BinnedTable, params: TreeParams, pool: ThreadPool, capacity: Capacity | None = None
     ) -> None:
-        self._table, self._pool = table, pool
+        self._table = table
+        self._pool = pool
         capacity = capacity or Capacity.of(params, table.rows, table.cells, sum(part.nbytes for part in table.data))
         additions = table.data.by_row.size + len(table.data.sparse_cells) + 10 * table.data.sorted_rows.size
         effort = 3 * additions + min(capacity.leaves, 64) * int(table.features["bins"].sum())
@@ -118,22 +121,30 @@ def _in_effect(params: TreeParams) -> TreeParams:
 
 def select_features(features: Array, mask: Array) -> FeatureSubset:
     features = features[mask[features["source"]]]
-    sparse_features, first_sorted = np.searchsorted(features["kind"], [SPARSE, SORTED])
-    columns, starts, places = np.unique(features["column"][:sparse_features], return_index=True, return_inverse=True)
-    features["first_cell"][:sparse_features] = places * COLUMN_CELLS + features["first_code"][:sparse_features]
-    bounds = np.append(starts, [sparse_features, first_sorted])
+    first_sparse, first_sorted = np.searchsorted(features["kind"], [SPARSE, SORTED])
+    columns, starts, places = np.unique(features["column"][:first_sparse], return_index=True, return_inverse=True)
+    features["first_cell"][:first_sparse] = places * COLUMN_CELLS + features["first_code"][:first_sparse]
+    bounds = np.append(starts, [first_sparse, first_sorted])
     return FeatureSubset(features, columns.astype(np.uint32), bounds, np.argsort(features["source"]))
 
 
 def _allocate(table: BinnedTable, params: TreeParams, capacity: Capacity, threads: int, queue: Array) -> Workspace:
-    """Buffers are sized for the worst case; the pages of them that a fit never touches cost no memory."""
-    features, rows, has_sorted = table.features, table.rows, len(table.data.sorted_rows) > 0
-    longest_search = max(rows * has_sorted, int(features["bins"].max()))
-    set_bytes = int(features["bins"][features["categorical"]].max(initial=-8)) // 8 + 1
-    tiles = len(features) // TILE_COLUMNS + 1 + threads + has_sorted * SORTED_TILES_PER_THREAD * threads
+    """Allocate the buffers for the worst case. The pages that a fit never touches cost no memory."""
+    features = table.features
+    rows = table.rows
+    has_sorted = len(table.data.sorted_rows) > 0
+    sorted_length = rows if has_sorted else 0
+    longest_search = max(sorted_length, int(features["bins"].max()))
+    set_bytes = 0
+    if features["categorical"].any():
+        set_bytes = int(features["bins"][features["categorical"]].max()) // 8 + 1
+    tiles = len(features) // TILE_COLUMNS + 1 + threads
+    if has_sorted:
+        tiles += SORTED_TILES_PER_THREAD * threads
     tasks = MAX_BATCH_NODES // 2 * tiles + threads
-    leaves, slots = capacity.leaves, capacity.slots
-    padding = 64  # keeps one thread's scratch off the cache lines of the next
+    leaves = capacity.leaves
+    slots = capacity.slots
+    padding = 64  # This keeps one thread's scratch off the cache lines of the next.
     return Workspace(
         data=table.data,
         cuts=table.cuts,
@@ -146,7 +157,7 @@ def _allocate(table: BinnedTable, params: TreeParams, capacity: Capacity, thread
         rows=np.empty(rows, np.uint32),
         spare_rows=np.empty(rows, np.uint32),
         sorted_rows=np.empty_like(table.data.sorted_rows),
-        went_left=np.empty(rows * has_sorted, np.uint8),
+        went_left=np.empty(sorted_length, np.uint8),
         block_sums=np.empty((-(-rows // BLOCK_ROWS), 4)),
         chunks=np.zeros(rows // MIN_CHUNK_ROWS + MAX_BATCH_NODES + threads, layout.CHUNK),
         nodes=np.zeros(2 * leaves, layout.NODE),
@@ -165,7 +176,7 @@ def _allocate(table: BinnedTable, params: TreeParams, capacity: Capacity, thread
         queue=queue,
         do_task=0,
         delegate=0,
-        fitted_nodes=np.empty(2 * leaves, layout.FITTED_NODE),
+        fitted_nodes=np.empty(2 * leaves, FITTED_NODE),
         fitted_values=np.empty(2 * leaves),
         fitted_sets=np.empty(leaves * set_bytes, np.uint8),
     )

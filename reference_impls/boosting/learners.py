@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ..core.loss_context import LossContext
 from ..kernels.runtime.compiler import Array
 from ..kernels.shared.layout import TreeParams
 from ..model.category_tables import CategoryTable
@@ -20,19 +21,19 @@ from .tree_methods import TrainingData, TreeMethod
 class BoostingRound:
     index: int
     loss: Loss
-    scores: Array  # of the training rows, then of any validation rows
+    scores: Array  # the raw scores of the training rows, then of any validation rows
     gradients: Array
-    weights: Array | None  # after sampling
+    weights: Array | None  # the rows' weights after sampling
     draw_features: Callable[[], Array | None]  # a new mask for each tree
     random: np.random.Generator
 
 
 class Fitter(Protocol):
     def fit_round(self, current: BoostingRound) -> list[Tree]:
-        """A tree for each output, or one for all, already added to the round's scores."""
+        """Fit a tree for each output, or one for all, and add them to the round's scores."""
 
     def category_tables(self) -> list[CategoryTable]:
-        """The features beyond the table's own that the trees refer to."""
+        """Return the derived features that the trees refer to."""
 
 
 class Learner(Protocol):
@@ -47,14 +48,14 @@ class TreePerOutput:
 
     def start(self, training_data: TrainingData) -> Fitter:
         grower = self.method.start(training_data, self.params)
-        return _TreePerOutputFitter(self.step, grower, training_data.y, int(training_data.random.integers(2**62)))
+        return _TreePerOutputFitter(self.step, grower, training_data.context, int(training_data.random.integers(2**62)))
 
 
 @dataclass(frozen=True)
 class _TreePerOutputFitter:
     step: Step
     grower: Grower
-    y: Array
+    context: LossContext
     first_seed: int
 
     def fit_round(self, current: BoostingRound) -> list[Tree]:
@@ -62,7 +63,7 @@ class _TreePerOutputFitter:
         for output in range(len(current.scores)):
             seed = self.first_seed + current.index * len(current.scores) + output
             inputs = TreeInputs(current.gradients[output], current.weights, current.draw_features(), seed)
-            trees.append(self.step.take(self.grower, inputs, current.loss, self.y, current.scores[output]))
+            trees.append(self.step.take(self.grower, inputs, current.loss, self.context, current.scores[output]))
         return trees
 
     def category_tables(self) -> list[CategoryTable]:

@@ -9,70 +9,83 @@ from typing import Literal
 
 import numpy as np
 
+from ..core.loss_context import LossContext
+from ..core.thread_pool import ThreadPool
 from ..kernels.boosted import gradients as kernels
 from ..kernels.runtime.compiler import Array
 
-_MIN_PRIOR = 1e-15  # a class without weight would start at minus infinity
-_SIGNS, _LARGEST_EXPONENT = np.array([[1.0], [-1.0]]), 709.0
+_MIN_PRIOR = 1e-15  # A class without weight would otherwise start at minus infinity.
+_SIGNS = np.array([[1.0], [-1.0]])
+_LARGEST_EXPONENT = 709.0
+_MIN_GRADIENTS_PER_THREAD = 50_000
 
 
 class Loss(ABC):
     @abstractmethod
-    def initial_scores(self, y: Array, weights: Array | None) -> Array:
-        """The best constant for each output."""
+    def initial_scores(self, context: LossContext) -> Array:
+        """Return the best constant for each output."""
 
     @abstractmethod
-    def fill_gradients(self, y: Array, scores: Array, out: Array, start: int, stop: int) -> None:
+    def fill_gradients(self, context: LossContext, scores: Array, out: Array, rows: slice) -> None:
         """Write some rows' unweighted gradients and hessians to `out[output, row]`. Threads call this at once."""
 
     @abstractmethod
-    def row_losses(self, y: Array, scores: Array) -> Array: ...
+    def row_losses(self, context: LossContext, scores: Array) -> Array: ...
 
     def predictions(self, scores: Array) -> Array:
-        """Values for regression; a row of class probabilities for each row of data for classification."""
+        """Turn raw scores into values for regression, or into a row of class probabilities for each row of data."""
         return np.asarray(scores[0])
 
-    def for_round(self, y: Array, scores: Array, weights: Array | None) -> Loss:
-        """The loss to descend in the coming round."""
+    def for_round(self, context: LossContext, scores: Array) -> Loss:
+        """Return the loss to descend in the coming round."""
         return self
 
-    def line_search(
-        self, y: Array, scores: Array, gradients: Array, weights: Array, leaves: Array, count: int
-    ) -> Array:
-        """For each of `count` leaves, the value that suits its rows best. By default, one Newton step."""
+    def line_search(self, context: LossContext, scores: Array, gradients: Array, leaves: Array, count: int) -> Array:
+        """Return the best value for each of `count` leaves, given each row's leaf. By default it is one Newton step."""
+        weights = _weights_or_ones(context)
         slope, curvature = (np.bincount(leaves, weights * column, count) for column in gradients.T)
         return np.asarray(-slope / np.where(curvature > 0, curvature, np.inf))
+
+    def differentiate(self, context: LossContext, scores: Array, out: Array, pool: ThreadPool) -> None:
+        """Fill `out` with the gradients and hessians of all the context's rows, on the pool's threads."""
+        min_rows = _MIN_GRADIENTS_PER_THREAD // len(scores) + 1
+        parts = context.divide(max(min(pool.size, context.rows // min_rows), 1))
+
+        def fill(start: int, stop: int) -> None:
+            for rows in parts[start:stop]:
+                self.fill_gradients(context, scores, out, rows)
+
+        pool.parallel_for(fill, len(parts), 1)
 
 
 @dataclass(frozen=True)
 class SquaredError(Loss):
-    def initial_scores(self, y: Array, weights: Array | None) -> Array:
-        return np.array([np.average(y, weights=weights)])
+    def initial_scores(self, context: LossContext) -> Array:
+        return np.array([np.average(context.y, weights=context.weights)])
 
-    def fill_gradients(self, y: Array, scores: Array, out: Array, start: int, stop: int) -> None:
-        kernels.squared_error(y[start:stop], scores[0, start:stop], out[0, start:stop].reshape(-1))
+    def fill_gradients(self, context: LossContext, scores: Array, out: Array, rows: slice) -> None:
+        kernels.squared_error(context.y[rows], scores[0, rows], out[0, rows].reshape(-1))
 
-    def row_losses(self, y: Array, scores: Array) -> Array:
-        return np.asarray((scores[0] - y) ** 2 / 2)
+    def row_losses(self, context: LossContext, scores: Array) -> Array:
+        return np.asarray((scores[0] - context.y) ** 2 / 2)
 
 
 @dataclass(frozen=True)
 class AbsoluteError(Loss):
     """Friedman's LAD_TreeBoost (2001, algorithm 3)."""
 
-    def initial_scores(self, y: Array, weights: Array | None) -> Array:
-        return np.array([_quantile(y, 0.5, weights)])
+    def initial_scores(self, context: LossContext) -> Array:
+        return np.array([_quantile(context.y, 0.5, context.weights)])
 
-    def fill_gradients(self, y: Array, scores: Array, out: Array, start: int, stop: int) -> None:
-        out[0, start:stop, 0], out[0, start:stop, 1] = np.sign(scores[0, start:stop] - y[start:stop]), 1
+    def fill_gradients(self, context: LossContext, scores: Array, out: Array, rows: slice) -> None:
+        out[0, rows, 0] = np.sign(scores[0, rows] - context.y[rows])
+        out[0, rows, 1] = 1
 
-    def row_losses(self, y: Array, scores: Array) -> Array:
-        return np.asarray(np.abs(scores[0] - y))
+    def row_losses(self, context: LossContext, scores: Array) -> Array:
+        return np.asarray(np.abs(scores[0] - context.y))
 
-    def line_search(
-        self, y: Array, scores: Array, gradients: Array, weights: Array, leaves: Array, count: int
-    ) -> Array:
-        return _medians(y - scores, weights, leaves, count)
+    def line_search(self, context: LossContext, scores: Array, gradients: Array, leaves: Array, count: int) -> Array:
+        return _medians(context.y - scores, _weights_or_ones(context), leaves, count)
 
 
 @dataclass(frozen=True)
@@ -85,36 +98,39 @@ class HuberError(AbsoluteError):
     alpha: float
     delta: float = np.inf
 
-    def for_round(self, y: Array, scores: Array, weights: Array | None) -> Loss:
-        return HuberError(self.alpha, _quantile(np.abs(y - scores[0, : len(y)]), self.alpha, weights))
+    def for_round(self, context: LossContext, scores: Array) -> Loss:
+        errors = np.abs(context.y - scores[0, : context.rows])
+        return HuberError(self.alpha, _quantile(errors, self.alpha, context.weights))
 
-    def fill_gradients(self, y: Array, scores: Array, out: Array, start: int, stop: int) -> None:
-        errors = scores[0, start:stop] - y[start:stop]
-        out[0, start:stop, 0], out[0, start:stop, 1] = errors.clip(-self.delta, self.delta), 1
+    def fill_gradients(self, context: LossContext, scores: Array, out: Array, rows: slice) -> None:
+        errors = scores[0, rows] - context.y[rows]
+        out[0, rows, 0] = errors.clip(-self.delta, self.delta)
+        out[0, rows, 1] = 1
 
-    def line_search(
-        self, y: Array, scores: Array, gradients: Array, weights: Array, leaves: Array, count: int
-    ) -> Array:
-        medians = _medians(y - scores, weights, leaves, count)
-        pulls = np.bincount(leaves, weights * (y - scores - medians[leaves]).clip(-self.delta, self.delta), count)
-        return np.asarray(medians + pulls / np.maximum(np.bincount(leaves, weights, count), np.finfo(float).tiny))
+    def line_search(self, context: LossContext, scores: Array, gradients: Array, leaves: Array, count: int) -> Array:
+        weights = _weights_or_ones(context)
+        residuals = context.y - scores
+        medians = _medians(residuals, weights, leaves, count)
+        deviations = (residuals - medians[leaves]).clip(-self.delta, self.delta)
+        leaf_weights = np.maximum(np.bincount(leaves, weights, count), np.finfo(float).tiny)
+        return np.asarray(medians + np.bincount(leaves, weights * deviations, count) / leaf_weights)
 
 
 @dataclass(frozen=True)
 class LogLoss(Loss):
-    def initial_scores(self, y: Array, weights: Array | None) -> Array:
-        return np.diff(_log_priors(y, weights, 2))
+    def initial_scores(self, context: LossContext) -> Array:
+        return np.diff(_log_priors(context, 2))
 
-    def fill_gradients(self, y: Array, scores: Array, out: Array, start: int, stop: int) -> None:
+    def fill_gradients(self, context: LossContext, scores: Array, out: Array, rows: slice) -> None:
         odds = np.empty(kernels.TILE_ROWS, np.float32)
-        kernels.logistic(y[start:stop], scores[0, start:stop], odds, out[0, start:stop].reshape(-1))
+        kernels.logistic(context.y[rows], scores[0, rows], odds, out[0, rows].reshape(-1))
 
-    def row_losses(self, y: Array, scores: Array) -> Array:
-        against = scores[0] * (1 - 2 * y)
+    def row_losses(self, context: LossContext, scores: Array) -> Array:
+        against = scores[0] * (1 - 2 * context.y)
         return np.asarray(np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
 
     def predictions(self, scores: Array) -> Array:
-        odds_against = np.exp(np.minimum(scores * _SIGNS, _LARGEST_EXPONENT))  # SciPy's expit does not vectorise
+        odds_against = np.exp(np.minimum(scores * _SIGNS, _LARGEST_EXPONENT))  # SciPy's expit does not vectorise.
         odds_against += 1
         return np.asarray(np.reciprocal(odds_against, out=odds_against).T)
 
@@ -134,7 +150,7 @@ class Softmax(Loss):
 
     @property
     def hessian_factors(self) -> tuple[float, float]:
-        """What multiplies p(1 − p), and what multiplies |p − y|."""
+        """The factor of p(1 − p), and the factor of |p − y|."""
         match self.hessian:
             case "error":
                 return 0.0, 1.0
@@ -143,17 +159,17 @@ class Softmax(Loss):
             case "friedman":
                 return self.classes / (self.classes - 1), 0.0
 
-    def initial_scores(self, y: Array, weights: Array | None) -> Array:
-        log_priors = _log_priors(y, weights, self.classes)
+    def initial_scores(self, context: LossContext) -> Array:
+        log_priors = _log_priors(context, self.classes)
         return np.asarray(log_priors - log_priors.mean())
 
-    def fill_gradients(self, y: Array, scores: Array, out: Array, start: int, stop: int) -> None:
+    def fill_gradients(self, context: LossContext, scores: Array, out: Array, rows: slice) -> None:
         work = np.empty((self.classes + 2, kernels.TILE_ROWS), np.float32)
-        kernels.softmax(y[start:stop], scores, start, self.hessian_factors, work, out.reshape(len(out), -1))
+        kernels.softmax(context.y[rows], scores, rows.start, self.hessian_factors, work, out.reshape(len(out), -1))
 
-    def row_losses(self, y: Array, scores: Array) -> Array:
+    def row_losses(self, context: LossContext, scores: Array) -> Array:
         shifted = scores - scores.max(axis=0)
-        return np.asarray(np.log(np.exp(shifted).sum(axis=0)) - shifted[y, np.arange(len(y))])
+        return np.asarray(np.log(np.exp(shifted).sum(axis=0)) - shifted[context.y, np.arange(context.rows)])
 
     def predictions(self, scores: Array) -> Array:
         odds = np.exp(scores - scores.max(axis=0))
@@ -164,8 +180,12 @@ def cross_entropy(classes: int, hessian: SoftmaxHessian) -> Loss:
     return LogLoss() if classes == 2 else Softmax(classes, hessian)
 
 
-def _log_priors(y: Array, weights: Array | None, classes: int) -> Array:
-    totals = np.bincount(y, weights, minlength=classes)
+def _weights_or_ones(context: LossContext) -> Array:
+    return np.ones(context.rows) if context.weights is None else context.weights.astype(np.float64)
+
+
+def _log_priors(context: LossContext, classes: int) -> Array:
+    totals = np.bincount(context.y, context.weights, minlength=classes)
     return np.asarray(np.log(np.maximum(totals / totals.sum(), _MIN_PRIOR)))
 
 
@@ -174,7 +194,7 @@ def _quantile(values: Array, level: float, weights: Array | None) -> float:
 
 
 def _medians(values: Array, weights: Array, groups: Array, count: int) -> Array:
-    """Each group's lower weighted median; 0 for a group without weight."""
+    """Return each group's lower weighted median, or 0 for a group without weight."""
     order = np.argsort(values)
     order = order[np.argsort(groups[order].astype(np.min_scalar_type(count)), kind="stable")]
     totals = np.bincount(groups, weights, count)

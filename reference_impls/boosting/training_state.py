@@ -1,7 +1,5 @@
 """What boosting keeps for every row from round to round: its score, and the gradient of its loss."""
 
-from functools import partial
-
 import numpy as np
 
 from ..core.inputs import Examples
@@ -10,31 +8,35 @@ from ..kernels.runtime.compiler import Array
 from .losses import Loss
 from .sampling.row_samplers import RowSampler
 
-_MIN_GRADIENTS_PER_THREAD = 50_000
-
 
 class TrainingState:
-    """For rows in this process's memory. Validation rows follow the others, so that growing a tree scores them too."""
+    """The state of rows in this process's memory.
+
+    Validation rows follow the training rows, so that growing a tree scores them too.
+    """
 
     def __init__(self, training: Examples, validation: Examples | None, pool: ThreadPool) -> None:
-        self._training, self._validation, self._pool = training, validation, pool
-        self._rows = len(training.y)
-        self._all_rows = self._rows + (len(validation.y) if validation else 0)
+        self._training = training.context
+        self._validation = validation.context if validation else None
+        self._pool = pool
+        self._rows = self._training.rows
+        self._all_rows = self._rows
+        if self._validation:
+            self._all_rows += self._validation.rows
         self._samples_have_rows: list[bool] = []
 
     def best_constants(self, loss: Loss) -> Array:
-        return loss.initial_scores(self._training.y, self._training.weights)
+        return loss.initial_scores(self._training)
 
     def start_at(self, initial_scores: Array) -> None:
         self.scores = np.repeat(initial_scores[:, np.newaxis], self._all_rows, axis=1)
         self.gradients = np.empty((len(initial_scores), self._rows, 2), np.float32)
 
     def differentiate(self, loss: Loss) -> None:
-        fill = partial(loss.fill_gradients, self._training.y, self.scores, self.gradients)
-        self._pool.parallel_for(fill, self._rows, _MIN_GRADIENTS_PER_THREAD // len(self.scores) + 1)
+        loss.differentiate(self._training, self.scores, self.gradients, self._pool)
 
     def sample(self, sampler: RowSampler, random: np.random.Generator) -> Array | None:
-        """The weights that the next trees learn with."""
+        """Draw a sample of the rows, and return the weights that the next trees learn with."""
         weights = self._training.weights
         if (factors := sampler.row_weights(self.gradients, weights, random)) is None:
             return weights
@@ -43,7 +45,7 @@ class TrainingState:
         return sampled
 
     def sampled_nothing(self) -> bool:
-        """Whether the rows were sampled, and every sample was empty."""
+        """Return whether the rows were sampled, and every sample was empty."""
         return len(self._samples_have_rows) > 0 and not any(self._samples_have_rows)
 
     def validation_loss(self, loss: Loss) -> float:
@@ -51,7 +53,7 @@ class TrainingState:
         return total / weight
 
     def validation_predictions(self, loss: Loss) -> tuple[Array, Array, Array | None]:
-        """The validation rows' targets, predictions and weights."""
+        """Return the validation rows' targets, predictions and weights."""
         assert self._validation is not None
         return self._validation.y, loss.predictions(self._validation_scores()), self._validation.weights
 
@@ -60,7 +62,8 @@ class TrainingState:
 
     def _validation_sums(self, loss: Loss) -> tuple[float, float]:
         assert self._validation is not None
-        losses, weights = loss.row_losses(self._validation.y, self._validation_scores()), self._validation.weights
+        losses = loss.row_losses(self._validation, self._validation_scores())
+        weights = self._validation.weights
         if weights is None:
             return float(losses.sum()), len(losses)
         return float((losses * weights).sum()), float(weights.sum(dtype=np.float64))

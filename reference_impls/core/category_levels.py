@@ -9,7 +9,7 @@ from .input_forms import as_numbers, holds_numbers
 
 
 def levels_of(column: pd.Series) -> pd.Index:
-    """Those that occur. Unless they have an order, they are sorted, since their codes decide between tied splits."""
+    """Return the levels that occur. Unordered levels are sorted, since their codes decide between tied splits."""
     coded = _coded(column)
     present = np.bincount(coded.codes.astype(np.intp) + 1, minlength=len(coded.categories) + 1)[1:] > 0
     levels = coded.categories if present.all() else coded.categories[present]
@@ -17,19 +17,23 @@ def levels_of(column: pd.Series) -> pd.Index:
         return levels
     try:
         return levels.sort_values()
-    except TypeError:  # numbers among text
+    except TypeError:  # Numbers and text can't be compared.
         return levels[np.argsort([repr(level) for level in levels])]
 
 
 def write_codes(column: pd.Series, levels: pd.Index, out: Array) -> None:
-    """Each value's place among the levels. A missing value, or one that is not among them, gets NaN."""
+    """Write each value's position among the levels. A missing or unknown value gets NaN."""
     coded = _coded(column)
-    codes, labels = coded.codes, coded.categories
+    codes = coded.codes
+    labels = coded.categories
     if labels is levels or (labels.dtype == levels.dtype and labels[: len(levels)].equals(levels)):
         out[:] = codes
-        out[codes.view(f"u{codes.itemsize}") >= len(levels)] = np.nan  # the −1 of a missing value wraps round
+        out[codes.view(f"u{codes.itemsize}") >= len(levels)] = np.nan  # The −1 of a missing value wraps round.
         return
-    places = levels.get_indexer(labels) if labels.dtype == levels.dtype != object else _places(labels, levels, column)
+    if labels.dtype == levels.dtype and levels.dtype != object:
+        places = levels.get_indexer(labels)
+    else:
+        places = _places(labels, levels, column)
     out[:] = np.append(np.where(places < 0, np.nan, places), np.nan)[codes]
 
 
@@ -39,14 +43,15 @@ def _coded(column: pd.Series) -> pd.Categorical:
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     if isinstance(column.dtype, pd.ArrowDtype) and pa.types.is_dictionary(column.dtype.pyarrow_dtype):
-        column = column.astype(pd.ArrowDtype(column.dtype.pyarrow_dtype.value_type))  # pandas fails on its nulls
-    if column.dtype == np.float16:  # pandas has no index of these
+        # pandas fails on the nulls of a dictionary column.
+        column = column.astype(pd.ArrowDtype(column.dtype.pyarrow_dtype.value_type))
+    if column.dtype == np.float16:  # pandas has no float16 index.
         column = column.astype(np.float32)
     return pd.Categorical(column)
 
 
 def _places(labels: pd.Index, levels: pd.Index, column: pd.Series) -> Array:
-    """Of each label among levels of another type, or −1."""
+    """Return each label's position among levels of another type, or −1."""
     if holds_numbers(labels) and holds_numbers(levels):
         return _places_of_numbers(_comparable(labels), _comparable(levels), column)
     places = np.asarray(levels.get_indexer(labels))
@@ -58,7 +63,7 @@ def _places(labels: pd.Index, levels: pd.Index, column: pd.Series) -> Array:
 
 
 def _kind(labels: pd.Index) -> str:
-    """Labels of different kinds are never equal."""
+    """Name the kind of the labels. Labels of different kinds are never equal."""
     if holds_numbers(labels):
         return "number"
     kind = pd.api.types.infer_dtype(labels.astype(object))
@@ -68,7 +73,10 @@ def _kind(labels: pd.Index) -> str:
 
 
 def _comparable(labels: pd.Index) -> Array:
-    """In one of NumPy's types. pandas would find no boolean equal to a number, and no decimal equal to a float."""
+    """Convert numeric labels to a NumPy type.
+
+    pandas finds no boolean equal to a number, and no decimal equal to a float.
+    """
     numbers = labels.to_numpy()
     if numbers.dtype == object:
         numbers = as_numbers(numbers)
@@ -76,7 +84,10 @@ def _comparable(labels: pd.Index) -> Array:
 
 
 def _places_of_numbers(labels: Array, levels: Array, column: pd.Series) -> Array:
-    """Where one side is float32 they are compared in that, since 0.1 is another number there."""
+    """Match numeric labels to levels.
+
+    If either is float32, both are compared as float32, where 0.1 is another number.
+    """
     if labels.dtype.kind != "f" and levels.dtype.kind != "f":
         return np.asarray(pd.Index(levels).get_indexer(labels))
     dtype = np.float32 if np.float32 in (labels.dtype, levels.dtype) else np.float64

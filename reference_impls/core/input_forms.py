@@ -13,7 +13,7 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
 def plain_table(table: Any) -> Any:
-    """Converted as any other array, a Dask, Arrow or Polars table would lose its names and its categories."""
+    """Convert a Dask, Arrow or Polars table to pandas, which keeps its names and categories. Unmask a masked array."""
     if hasattr(type(table), "__dask_graph__"):
         table = table.compute()
     if hasattr(type(table), "to_pandas"):
@@ -24,7 +24,7 @@ def plain_table(table: Any) -> Any:
 
 
 def _unmasked(values: Any) -> Any:
-    """With NaN in the masked cells."""
+    """Return a plain array with NaN in the masked cells."""
     if not np.ma.is_masked(values):
         return values.data
     dtype = np.promote_types(values.dtype, np.float32) if values.dtype.kind in "biuf" else np.dtype(object)
@@ -41,7 +41,10 @@ def holds_numbers(values: pd.Series | pd.Index) -> bool:
 
 
 def plain_targets(y: Any) -> Any:
-    """As an array of NumPy's type for them. scikit-learn would make floats of nullable integers and booleans."""
+    """Return the targets as an array of NumPy's matching type.
+
+    scikit-learn would make floats of nullable integers and booleans.
+    """
     y = plain_table(y)
     if isinstance(y, list | tuple):
         values = np.asarray(y)
@@ -68,7 +71,7 @@ def _typed(objects: Array) -> Array:
 
 
 def as_numbers(objects: Array) -> Array:
-    """Booleans and integers stay what they are. Decimals become floats."""
+    """Convert an array of objects. Booleans and integers keep their kind, and decimals become floats."""
     numbers = np.array(objects.tolist())
     return numbers.astype(np.float64) if numbers.dtype == object else numbers
 
@@ -78,7 +81,7 @@ def column_names(frame: Any) -> list[str]:
 
 
 def check_names(learned: list[str], given: list[str]) -> None:
-    """For names that are not text, which scikit-learn ignores. Columns numbered from 0 count as having no names."""
+    """Check column names that are not text, which scikit-learn ignores. Columns numbered from 0 count as unnamed."""
     unnamed = [str(position) for position in range(len(learned))]
     if given == learned or len(given) != len(learned):
         return

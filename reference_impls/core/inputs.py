@@ -12,15 +12,22 @@ from ..kernels.binning.bins import DenseValues, SparseValues
 from ..kernels.runtime.compiler import Array
 from .category_levels import levels_of, write_codes
 from .input_forms import holds_numbers
+from .loss_context import LossContext
 
 type Matrix = Any  # a contiguous float32 or float64 array, or a CSR array with sorted indices
 
 
 @dataclass(frozen=True)
 class Examples:
+    """Encoded rows, with their targets and weights."""
+
     matrix: Matrix
     y: Array
     weights: Array | None
+
+    @property
+    def context(self) -> LossContext:
+        return LossContext(self.y, self.weights)
 
 
 @dataclass(frozen=True)
@@ -43,13 +50,13 @@ class Categories:
         return cls(levels)
 
     def counts(self, features: int) -> Array:
-        """For each feature its number of categories, at least 1, or 0 if it is numeric."""
+        """Return each feature's number of categories, which is at least 1, or 0 for a numeric feature."""
         counts = np.zeros(features, np.int32)
         counts[list(self.levels)] = [max(len(levels), 1) for levels in self.levels.values()]
         return counts
 
     def encode(self, table: Any) -> Matrix:
-        """Missing values, and levels that training did not see, become NaN."""
+        """Convert a table to a matrix. Missing values, and levels that training did not see, become NaN."""
         if self.levels:
             frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(_objects(table))
             return _checked(self._encode_columns(frame))
@@ -57,7 +64,8 @@ class Categories:
             return _checked(_with_nan(table))
         dtypes = set(table.dtypes.tolist())
         if len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-            return _checked(table.to_numpy())  # scikit-learn's check of a frame takes longer than predicting a row
+            # scikit-learn's check of a frame would take longer than predicting a row.
+            return _checked(table.to_numpy())
         if dtypes and all(map(_omits_zeros, dtypes)):
             return _checked(_as_sparse_matrix(table))
         return _checked(self._encode_columns(table))
@@ -91,7 +99,7 @@ def _holds_dates(column: pd.Series) -> bool:
 
 
 def _numbers(column: pd.Series, dtype: np.dtype) -> Array:
-    """Of a column that is not categorical to the model, whatever its dtype."""
+    """Return the values of a column that the model takes as numeric, whatever its dtype."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return np.asarray(column.to_numpy())
     if column.dtype.kind == "c":
@@ -104,18 +112,21 @@ def _numbers(column: pd.Series, dtype: np.dtype) -> Array:
 
 
 def _omits_zeros(dtype: Any) -> bool:
-    return (
-        isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf" and pd.notna(fill := dtype.fill_value) and not fill
-    )
+    if not (isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf"):
+        return False
+    return bool(pd.notna(dtype.fill_value) and not dtype.fill_value)
 
 
 def _as_sparse_matrix(frame: pd.DataFrame) -> Any:
-    """pandas would make objects of booleans that stand beside numbers."""
+    """Convert a frame of sparse columns. They become floats first, or pandas would make objects of mixed types."""
     return frame.astype(pd.SparseDtype(np.float64, 0.0)).sparse.to_coo()
 
 
 def _objects(table: Any) -> Array:
-    """Rows that may hold text. In a list of them, NumPy would make text of the numbers too."""
+    """Convert rows that may hold text.
+
+    A list becomes an array of objects, or NumPy would make text of its numbers too.
+    """
     if scipy.sparse.issparse(table):
         table = table.toarray()
     elif isinstance(table, list | tuple):
@@ -124,7 +135,7 @@ def _objects(table: Any) -> Array:
 
 
 def _with_nan(table: Any) -> Any:
-    """NumPy can't make a float of pandas's own marks for a missing value."""
+    """Replace pandas' markers for a missing value, which NumPy can't convert to floats, with NaN."""
     if isinstance(table, list | tuple):
         table = np.asarray(table)
     if isinstance(table, np.ndarray) and table.dtype == object:
@@ -147,7 +158,7 @@ def _checked(table: Any) -> Matrix:
 
 
 def _read_only(array: Array, dtype: Any = None) -> Array:
-    """Numba compiles anew for arrays that can be written, so kernels are only ever shown those that can't."""
+    """Return a read-only view. Numba compiles separately for writable arrays, so kernels get only read-only input."""
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view

@@ -9,19 +9,20 @@ _FLOAT32_NOISE = 1e-6
 
 
 def weight_of_one_row(total: float, rows: int) -> float:
-    """For a booster, given the weights' total and how many are not 0.
+    """Return what a booster divides its weights by, given their total and how many are not 0.
 
-    As in the official libraries, a weight counts as that many rows. But weights far below 1 are shares, and a
-    penalty of 1 would outweigh them all.
+    As in the official libraries, a weight counts as that many rows. But weights far below 1 are shares, and a penalty
+    of 1 would outweigh them all.
     """
     mean = total / rows
     return mean if mean < _LEAST_MEAN else 1.0
 
 
 def as_cases(weights: Array) -> Array:
-    """For C4.5, whose tests of significance need to know how many cases it has, whatever the weights' scale.
+    """Rescale weights to numbers of cases, which C4.5's tests of significance need.
 
-    Whole multiples of the lightest weight are repeated rows. Any others tell only how much each row matters.
+    If every weight is a whole multiple of the lightest, the multiples count as repeated rows. Other weights are scaled
+    to average 1.
     """
     positive = weights[weights > 0]
     multiples = weights / positive.min()

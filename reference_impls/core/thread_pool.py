@@ -15,14 +15,14 @@ from ..kernels.runtime import task_queue
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """None and −1 mean every core that this process may use, −2 all but one, and so on."""
+    """Resolve `n_jobs`. None and −1 mean every core that this process may use, −2 all but one, and so on."""
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
     return max(int(cpu_count()) + 1 + (n_jobs or -1), 1)
 
 
 class ThreadPool:
-    """The calling thread and `size − 1` helpers, which start when first needed."""
+    """The calling thread and `size − 1` workers, which start when first needed."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -38,32 +38,32 @@ class ThreadPool:
         self._executor.shutdown(cancel_futures=True)
 
     def parallel_for[Result](self, function: Callable[[int, int], Result], count: int, min_chunk: int) -> list[Result]:
-        """Call `function(start, stop)` on equal shares of `range(count)`, none smaller than `min_chunk`."""
-        if (shares := min(self.size, count // min_chunk)) < 2:
+        """Call `function(start, stop)` on equal chunks of `range(count)`, none smaller than `min_chunk`."""
+        chunks = min(self.size, count // min_chunk)
+        if chunks < 2:
             return [function(0, count)]
         self._stop_workers()
-        bounds = [
-            (count * parallel_for // shares, count * (parallel_for + 1) // shares) for parallel_for in range(shares)
-        ]
+        bounds = [(count * chunk // chunks, count * (chunk + 1) // chunks) for chunk in range(chunks)]
         pending = [self._executor.submit(function, *pair) for pair in bounds[1:]]
         return [function(*bounds[0]), *(future.result() for future in pending)]
 
     def map[Result](self, function: Callable[[int], Result], count: int) -> Iterator[Result]:
-        """The results for every index, in order. The caller only collects them, so one more helper works."""
-        return (self._executor.map if min(self.size, count) > 1 else map)(function, range(count))
+        """Yield `function(index)` for each index, in order. The caller only collects, so one more worker starts."""
+        if min(self.size, count) > 1:
+            return self._executor.map(function, range(count))
+        return map(function, range(count))
 
     def run_kernel[Result](self, threads: int, kernel: Callable[..., Result], *arguments: object) -> Result:
-        """Call a kernel that posts jobs on the board, with that many threads in all to do them."""
+        """Call a kernel that posts jobs on the task queue, with `threads` threads in all to do them."""
         if self.queue[task_queue.THREAD_COUNT] != threads:
             self._stop_workers()
             self.queue[task_queue.THREAD_COUNT] = threads
         self.queue[task_queue.CALLER_STATE] = task_queue.IN_KERNEL
         try:
             for thread in range(1, threads):
-                if not self.queue[
-                    seat := task_queue.WORKER_SLOTS + task_queue.WORKER_SLOT_SIZE * thread + task_queue.IS_RUNNING
-                ]:
-                    self.queue[seat] = 1
+                is_running = task_queue.WORKER_SLOTS + task_queue.WORKER_SLOT_SIZE * thread + task_queue.IS_RUNNING
+                if not self.queue[is_running]:
+                    self.queue[is_running] = 1
                     self._running[thread] = self._executor.submit(task_queue.worker_loop, self.queue, thread)
             return kernel(*arguments)
         finally:

@@ -1,20 +1,23 @@
-"""CatBoost (Prokhorenkova et al., 2018).
+"""CatBoost (Prokhorenkova et al., 2018). Its parts are in `oblivious/`.
 
-Trees are symmetric (`level_search.py`). Categories become target statistics, alone and in greedy combinations
-(`target_statistics.py`). Both those and, in ordered boosting, the gradients (`folds.py`) are computed for each row
-from the rows before it in a permutation, so that no row's own label leaks into what it is judged by.
+Trees are oblivious, which the library calls symmetric: all the nodes of a level share one split. Categories become
+ordered target statistics, alone and in greedy combinations. Those statistics, and in ordered boosting the gradients
+too, are computed for each row from the rows before it in a permutation. That keeps a row's label from leaking into its
+features or its gradient.
 """
 
 from typing import Literal
 
+from ..backends.protocol import BoostingBackend
+from ..backends.selection import select_backend
 from ..binning.bin_edges import BinMapper
 from ..boosting.loop import Recipe
 from ..boosting.sampling.row_samplers import UniformRows
+from ..core.util import limit
 from ..oblivious.learner import ObliviousTrees
 from ..oblivious.ordered_target_statistics import StatisticKind
 from ..oblivious.split_search import ObliviousParams
 from .base.booster import BoostedClassifier, BoostedRegressor, Booster
-from .base.constraints import limit
 from .base.estimator import estimator
 
 MAX_DEPTH = 16
@@ -43,6 +46,9 @@ class _CatBoost(Booster):
     def effective_ctr_complexity(self) -> int:
         """Like CatBoost, a short run leaves combinations out unless they are asked for."""
         return self.max_ctr_complexity or (1 if self.n_estimators < 200 else 4)
+
+    def _backend(self) -> BoostingBackend:
+        return select_backend(self.device)
 
     def _recipe(self) -> Recipe:
         depth = min(limit(self.max_depth), limit(self.max_leaves).bit_length() - 1)

@@ -12,14 +12,12 @@ import scipy.sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import _check_feature_names_in
 
-from ..core.input_forms import plain_table
-from ..core.inputs import Categories
 from ..core.thread_pool import ThreadPool, count_threads
 from ..kernels.runtime.compiler import Array
 from ..kernels.shared.layout import NONE
-from .bagging import Bagged, Voting
+from .base.bagged import Bagged, Voting
+from .base.cart_based import CARTBased, ClassCriterion, MaxFeatures, NumberCriterion
 from .base.estimator import ProbabilityClassifier, Regressor, estimator, generator
-from .cart import CARTBased, ClassCriterion, MaxFeatures, NumberCriterion
 
 
 @estimator
@@ -84,9 +82,8 @@ class RandomTreesEmbedding(TransformerMixin, CARTBased):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._start_fit(y=())
-        X = plain_table(X)
-        self.categories_, random = Categories.learn(X), generator(self.random_state)
-        matrix = self._matrix(X, training=True)
+        matrix = self._learn_columns(X)
+        random = generator(self.random_state)
         # With noise for a target, no node is pure while it has two rows.
         training = self._examples(matrix, random.random(matrix.shape[0]), sample_weight, training=True)
         seeds = random.integers(2**62, size=self.n_estimators)
@@ -100,7 +97,9 @@ class RandomTreesEmbedding(TransformerMixin, CARTBased):
         trees = self._trees()
         numbers = np.cumsum(trees.nodes["left"] == NONE) - 1
         matrix = self._matrix(X, training=False)
-        columns = trees.look_up(numbers, matrix, self.n_jobs, lambda own: own.T.astype(np.int32, order="C")).ravel()
+        columns = trees.reduce_leaves(
+            numbers, matrix, self.n_jobs, lambda leaves: leaves.T.astype(np.int32, order="C")
+        ).ravel()
         starts = np.arange(0, len(columns) + 1, trees.rounds, dtype=scipy.sparse.get_index_dtype(maxval=len(columns)))
         return scipy.sparse.csr_array((np.ones(len(columns)), columns, starts), (len(starts) - 1, numbers[-1] + 1))
 

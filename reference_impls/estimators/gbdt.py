@@ -13,8 +13,8 @@ from ..boosting.losses import AbsoluteError, HuberError, Loss, SquaredError
 from ..boosting.sampling.row_samplers import UniformRows
 from ..boosting.steps import LineSearchStep
 from ..boosting.tree_methods import Exact, Histograms
+from ..core.util import limit
 from .base.booster import BoostedClassifier, BoostedRegressor, Booster
-from .base.constraints import limit
 from .base.estimator import estimator
 
 

@@ -2,8 +2,8 @@
 
 ID3 takes the test with the highest information gain, and grows until its leaves are pure. That favours features
 with many values, so C4.5 divides the gain by the information in the split itself. It also finds thresholds for
-numbers, divides a row with a missing value among the branches, and prunes (`kernels/impurity/multiway.py`,
-`multiway_trees.py`, `pruning.py`).
+numbers, divides a row with a missing value among the branches, and prunes (`impurity/multiway.py` and
+`impurity/pruning.py`).
 """
 
 from typing import Any, Self
@@ -14,11 +14,11 @@ from ..binning.bin_edges import BinMapper
 from ..core.inputs import Examples
 from ..core.sample_weights import as_cases
 from ..core.thread_pool import ThreadPool, count_threads
+from ..core.util import limit
 from ..impurity import multiway, pruning
 from ..impurity.sorted_table import sort_table
 from ..kernels.runtime.compiler import Array
 from ..model.trees import Ensemble, Tree
-from .base.constraints import limit
 from .base.estimator import ProbabilityClassifier, estimator
 
 
@@ -30,7 +30,8 @@ class _Quinlan(ProbabilityClassifier):
         with ThreadPool(count_threads(self.n_jobs)) as pool:
             source = sort_table(training, self.categories_, bin_mapper, False, pool)
         tree, candidates = multiway.grow(source, training.weights, c45, least_weight, limit(self.max_depth))
-        self.root_gains_, self.root_gain_ratios_ = candidates["gain"].copy(), candidates["gain_ratio"].copy()
+        self.root_gains_ = candidates["gain"].copy()
+        self.root_gain_ratios_ = candidates["gain_ratio"].copy()
         return tree
 
     def _keep(self, tree: Tree) -> Self:
@@ -54,7 +55,10 @@ class ID3Classifier(_Quinlan):
 
 @estimator
 class C45Classifier(_Quinlan):
-    """A test needs two branches with `min_child_weight` cases. A lower `confidence` prunes more; None, nothing."""
+    """A test needs two branches with `min_child_weight` cases.
+
+    A lower `confidence` prunes more, and None turns pruning off.
+    """
 
     min_child_weight: float = 2.0
     confidence: float | None = 0.25

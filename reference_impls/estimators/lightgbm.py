@@ -1,13 +1,15 @@
 """LightGBM (Ke et al., 2017).
 
-Newton boosting on histograms, as in XGBoost, with four ideas of its own: trees grow leaf by leaf, rows are
-sampled by their gradients (`goss.py`), exclusive features are bundled (`bundling.py`), and categories are
-divided many against many, with regularisers against rare ones (`kernels/categories.py`).
+This is Newton boosting on histograms, as in XGBoost, with four further ideas. Trees grow leaf-wise. Rows are sampled by
+their gradients (GOSS, `boosting/sampling/goss.py`). Exclusive features are bundled (EFB, `binning/efb.py`). Categories
+are divided many against many, with regularisers against rare ones (`kernels/boosted/splits/categories.py`).
 """
 
 from typing import Literal
 
 from ..backends.distributed.tree_learner import TreeLearner
+from ..backends.protocol import BoostingBackend
+from ..backends.selection import select_backend
 from ..binning.bin_edges import BinMapper
 from ..binning.efb import ExclusiveFeatureBundling
 from ..boosting.learners import TreePerOutput
@@ -16,8 +18,8 @@ from ..boosting.sampling.goss import GOSS
 from ..boosting.sampling.row_samplers import RowSampler, UniformRows
 from ..boosting.steps import NewtonStep
 from ..boosting.tree_methods import Histograms
+from ..core.util import limit
 from .base.booster import BoostedClassifier, BoostedRegressor, Booster
-from .base.constraints import limit
 from .base.estimator import estimator
 
 
@@ -52,8 +54,8 @@ class _LightGBM(Booster):
     top_k: int = 20
     reduce_scatter: bool = True
 
-    def _tree_learner(self) -> TreeLearner:
-        return TreeLearner(self.tree_learner, self.top_k, self.reduce_scatter)
+    def _backend(self) -> BoostingBackend:
+        return select_backend(self.device, TreeLearner(self.tree_learner, self.top_k, self.reduce_scatter))
 
     def _recipe(self) -> Recipe:
         bin_mapper = BinMapper(limit(self.max_bins), self.bin_strategy, halfway=True)

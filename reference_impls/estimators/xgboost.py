@@ -1,12 +1,16 @@
 """XGBoost (Chen and Guestrin, 2016).
 
 Each round takes a Newton step: a tree is grown to minimise the second-order expansion of the loss, plus γ for
-each leaf and an L1 and L2 penalty on the leaf values (see `kernels/objective.py`).
+each leaf and an L1 and L2 penalty on the leaf values. See `kernels/boosted/splits/objective.py` for that
+objective, `sparsity_aware_scan.py` beside it for missing values, and `boosting/tree_methods.py` for the exact greedy,
+approximate and histogram methods.
 """
 
 from typing import Literal
 
 from ..backends.distributed.tree_learner import TreeLearner
+from ..backends.protocol import BoostingBackend
+from ..backends.selection import select_backend
 from ..binning.bin_edges import BinMapper
 from ..binning.efb import ExclusiveFeatureBundling
 from ..boosting.learners import TreePerOutput
@@ -15,8 +19,8 @@ from ..boosting.losses import Loss, SoftmaxHessian, cross_entropy
 from ..boosting.sampling.row_samplers import UniformRows
 from ..boosting.steps import NewtonStep
 from ..boosting.tree_methods import Approximate, Exact, Histograms, TreeMethod
+from ..core.util import limit
 from .base.booster import BoostedClassifier, BoostedRegressor, Booster
-from .base.constraints import limit
 from .base.estimator import estimator
 
 
@@ -38,11 +42,12 @@ class _XGBoost(Booster):
     device: Literal["cpu", "cuda"] = "cpu"
     tree_learner: Literal["serial", "data"] = "serial"
 
-    def _tree_learner(self) -> TreeLearner:
-        return TreeLearner(self.tree_learner)
+    def _backend(self) -> BoostingBackend:
+        return select_backend(self.device, TreeLearner(self.tree_learner))
 
     def _recipe(self) -> Recipe:
-        bin_mapper, exact = BinMapper(limit(self.max_bins)), self.tree_method == "exact"
+        bin_mapper = BinMapper(limit(self.max_bins))
+        exact = self.tree_method == "exact"
         methods: dict[str, TreeMethod] = {
             "exact": Exact(midpoint_goes_left=False, skip_zeros=self.skip_zeros),
             "approx": Approximate(Histograms(bin_mapper, None, self.skip_zeros)),
@@ -50,7 +55,7 @@ class _XGBoost(Booster):
         }
         params = self._shared_params()._replace(
             leaf_wise=self.grow_policy == "lossguide",
-            prune=exact,  # a weak split may open the way to a strong one
+            prune=exact,  # A weak split may open the way to a strong one.
             missing_left=exact,
             reg_lambda=self.reg_lambda,
             reg_alpha=self.reg_alpha,

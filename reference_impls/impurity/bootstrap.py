@@ -5,22 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..boosting.sampling.row_samplers import sample_features
 from ..core.thread_pool import ThreadPool
+from ..core.util import sample_features
 from ..kernels.runtime.compiler import Array
 
 
 @dataclass(frozen=True)
 class Bag:
     counts: Array  # how often each row was drawn
-    weights: Array  # that, times the row's own weight
-    features: Array | None  # a mask
+    weights: Array  # each count times the row's weight
+    features: Array | None  # a mask of the features that the member may use
     seed: int
 
 
 @dataclass(frozen=True)
 class Bags:
-    """Each bag follows from its seed alone, so threads can draw them in any order, and draw them again."""
+    """The members' bootstrap samples.
+
+    Each follows from its seed alone, so threads can draw them in any order, and again.
+    """
 
     seeds: Array
     rows: int
@@ -32,8 +35,12 @@ class Bags:
 
     def draw(self, index: int) -> Bag:
         random = np.random.default_rng(self.seeds[index])
-        population = self.rows if self.weights is None else np.flatnonzero(self.weights)
-        size = max(round(self.row_fraction * (population if isinstance(population, int) else len(population))), 1)
+        population: int | Array = self.rows
+        population_size = self.rows
+        if self.weights is not None:
+            population = np.flatnonzero(self.weights)
+            population_size = len(population)
+        size = max(round(self.row_fraction * population_size), 1)
         if self.with_replacement or self.row_fraction < 1:
             counts = np.bincount(random.choice(population, size, self.with_replacement), minlength=self.rows)
         else:
@@ -46,10 +53,14 @@ class Bags:
         return pool.map(lambda index: fit_member(self.draw(index)), len(self.seeds))
 
     def out_of_bag(self, predict: Callable[[int, Array], Array], outputs: int) -> Array:
-        """Each row's mean prediction by the members that never saw it, or NaN if all did. One row an output."""
-        sums, voters = np.zeros((outputs, self.rows)), np.zeros(self.rows)
+        """Return each row's mean prediction by the members that never saw it, or NaN if all did, with a row for each
+        output.
+        """
+        sums = np.zeros((outputs, self.rows))
+        voters = np.zeros(self.rows)
         for index in range(len(self.seeds)):
-            if len(unseen := np.flatnonzero(self.draw(index).counts == 0)):
+            unseen = np.flatnonzero(self.draw(index).counts == 0)
+            if len(unseen):
                 sums[:, unseen] += predict(index, unseen)
                 voters[unseen] += 1
         return np.asarray(sums / np.where(voters > 0, voters, np.nan))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..estimators.base.constraints import for_kernels
+from ..core.util import for_kernels, most_leaves
 from ..kernels.impurity import growth
 from ..kernels.impurity.layout import PROGRESS, SPAN, CARTParams, CARTWorkspace
 from ..kernels.runtime.compiler import Array
@@ -20,7 +20,7 @@ from .sorted_table import SortedTable
 
 @dataclass(frozen=True)
 class RelativeLimits:
-    """Those that are shares of a tree's total weight."""
+    """The limits on a tree that are given as shares of its rows' total weight."""
 
     leaf_weight: float
     impurity_decrease: float
@@ -28,25 +28,23 @@ class RelativeLimits:
 
 
 class CARTGrower:
-    """Several threads may grow trees at once. Each keeps its own buffers."""
+    """Grows CART trees. Several threads may do so at once, each with separate buffers."""
 
     def __init__(self, source: SortedTable, params: TreeParams, method: CARTParams, limits: RelativeLimits) -> None:
-        self._source, self._params, self._method, self._limits = (
-            source,
-            for_kernels(params),
-            for_kernels(method),
-            limits,
-        )
-        self._own = threading.local()
+        self._source = source
+        self._params = for_kernels(params)
+        self._method = for_kernels(method)
+        self._limits = limits
+        self._thread_buffers = threading.local()
 
     def grow(self, weights: Array | None, features: Array | None, seed: int) -> Tree:
-        """`features` is a mask. Rows without weight are left out."""
+        """Grow and prune a tree. `features` is a mask. Rows without weight are left out."""
         tree, _ = self.grow_unpruned(weights, features, seed)
         return pruning.by_cost_complexity(tree, self._limits.ccp_alpha) if self._limits.ccp_alpha else tree
 
     def grow_unpruned(self, weights: Array | None, features: Array | None, seed: int) -> tuple[Tree, float]:
-        """Also returns the root's impurity."""
-        work: CARTWorkspace = getattr(self._own, "work", None) or self._allocate()
+        """Return the whole tree and its root's impurity."""
+        work: CARTWorkspace = getattr(self._thread_buffers, "work", None) or self._allocate()
         weights = self._source.exact_weights(weights)
         total = float(weights.sum())
         work = work._replace(
@@ -61,11 +59,13 @@ class CARTGrower:
             rows=np.flatnonzero(weights > 0).astype(np.uint32),
         )
         progress = work.progress[0]
-        progress["seed"], work.spans[0] = seed, (0, 0, len(work.rows), 0)
+        progress["seed"] = seed
+        work.spans[0] = (0, 0, len(work.rows), 0)
         while not growth.grow(work):
             if 2 * progress["set_bytes"] > len(work.left_sets):
                 work = work._replace(left_sets=np.tile(work.left_sets, 2))
-        self._own.work, nodes = work, progress["nodes"]
+        self._thread_buffers.work = work
+        nodes = progress["nodes"]
         sets = work.left_sets[: progress["set_bytes"]]
         tree = Tree.copied(work.nodes[:nodes], work.values[:nodes], sets, int(progress["depth"]))
         return tree, float(progress["root_impurity"]) / total
@@ -74,20 +74,22 @@ class CARTGrower:
         return Ensemble.of(trees, np.zeros(self._source.outputs), self._source.levels)
 
     def _allocate(self) -> CARTWorkspace:
-        table, rows, params = self._source.table, self._source.rows, self._params
-        leaves = min(params.max_leaves, 2 ** min(params.max_depth, 32), rows)
+        table = self._source.table
+        rows = self._source.rows
+        params = self._params
+        leaves = most_leaves(params, rows)
         set_bytes = self._source.levels.max() // 8 + 1
-        nothing = np.empty(0)  # for what each tree sets anew
+        placeholder = np.empty(0)  # Each tree replaces these.
         return CARTWorkspace(
             table=table,
             scratch=self._source.scratch(),
             params=params,
             method=self._method,
-            progress=nothing,
-            weights=nothing,
-            features=nothing,
-            constant_in=nothing,
-            rows=nothing,
+            progress=placeholder,
+            weights=placeholder,
+            features=placeholder,
+            constant_in=placeholder,
+            rows=placeholder,
             spare_rows=np.empty(rows, np.uint32),
             left_set=np.zeros(set_bytes, np.uint8),
             spans=np.empty(2 * leaves, SPAN),

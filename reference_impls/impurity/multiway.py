@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..binning.bin_edges import just_below
+from ..core.util import runs
 from ..kernels.impurity.layout import ImpurityTable
 from ..kernels.impurity.multiway import SPLIT_GAIN, TEST, MultiwayLevel, SplitCriterion, choose_tests
 from ..kernels.runtime.compiler import Array
@@ -16,7 +17,7 @@ from .sorted_table import SortedTable
 
 # A row's fractions are followed down to this share of it, which bounds their number.
 _SMALLEST_FRACTION = 1e-3
-# Two whole rows, whose weights may have been rounded.
+# A node needs two whole rows, whose weights may have been rounded.
 _FEWEST_ROWS_TO_SPLIT = 2 - 1e-6
 
 
@@ -29,41 +30,63 @@ class _Branches:
     level: MultiwayLevel
 
 
-def grow(source: SortedTable, weights: Array | None, c45: bool, least: float, max_depth: int) -> tuple[Tree, Array]:
-    """`least` is the weight that two branches must have. Also returns each feature's merit at the root."""
-    table, scratch, weights = source.table, source.scratch(), source.exact_weights(weights)
+def grow(
+    source: SortedTable, weights: Array | None, c45: bool, min_branch_weight: float, max_depth: int
+) -> tuple[Tree, Array]:
+    """Return the tree, and each feature's gain at the root.
+
+    At least two branches of a test need `min_branch_weight`.
+    """
+    table = source.table
+    scratch = source.scratch()
+    weights = source.exact_weights(weights)
     rows = np.flatnonzero(weights)
     level = _level(np.zeros(len(rows), int), rows, weights[rows], len(table.class_stops))
-    nodes, shares, thresholds, count = list[Array](), [], np.zeros(1), 0
+    nodes = list[Array]()
+    shares = []
+    thresholds = np.zeros(1)
+    count = 0
     while len(level.tests):
-        criterion = SplitCriterion(
-            c45, float(least), np.empty(len(table.features) if len(nodes) < max_depth else 0, SPLIT_GAIN)
-        )
+        # Without candidates, every node of the level becomes a leaf.
+        candidates = len(table.features) if len(nodes) < max_depth else 0
+        criterion = SplitCriterion(c45, float(min_branch_weight), np.empty(candidates, SPLIT_GAIN))
         choose_tests(table, level, criterion, scratch)
         if not nodes:
             root_gains = criterion.candidates
         _make_leaves_of_fragments(level, weights)
-        branches, count = _branch_out(table, level, c45, weights), count + len(level.tests)
-        own = np.zeros(len(level.tests), FITTED_NODE)
-        own["branches"] = np.bincount(branches.parents, minlength=len(own))
-        own["left"] = np.where(own["branches"], count + np.cumsum(own["branches"]) - own["branches"], NONE)
-        own["feature"], own["gain"], own["cover"] = (level.tests[name] for name in ("feature", "gain", "weight"))
-        own["threshold"], own["left_set"] = thresholds, NONE
-        nodes.append(own)
+        branches = _branch_out(table, level, c45, weights)
+        count = count + len(level.tests)
+        level_nodes = np.zeros(len(level.tests), FITTED_NODE)
+        level_nodes["branches"] = np.bincount(branches.parents, minlength=len(level_nodes))
+        level_nodes["left"] = np.where(
+            level_nodes["branches"], count + np.cumsum(level_nodes["branches"]) - level_nodes["branches"], NONE
+        )
+        level_nodes["feature"], level_nodes["gain"], level_nodes["cover"] = (
+            level.tests[name] for name in ("feature", "gain", "weight")
+        )
+        level_nodes["threshold"] = thresholds
+        level_nodes["left_set"] = NONE
+        nodes.append(level_nodes)
         shares.append(level.shares)
         level, thresholds = branches.level, _thresholds(table, level.tests, branches)
     return Tree(np.concatenate(nodes), np.concatenate(shares), np.empty(0, np.uint8), len(nodes) - 1), root_gains
 
 
 def _level(owners: Array, rows: Array, weights: Array, classes: int) -> MultiwayLevel:
-    order, sizes = np.argsort(owners << 32 | rows), np.bincount(owners)
-    starts, bins = np.append(0, np.cumsum(sizes)), np.empty(len(rows), np.uint32)
-    tests, shares = np.empty(len(sizes), TEST), np.empty((len(sizes), classes))
+    order = np.argsort(owners << 32 | rows)
+    sizes = np.bincount(owners)
+    starts = np.append(0, np.cumsum(sizes))
+    bins = np.empty(len(rows), np.uint32)
+    tests = np.empty(len(sizes), TEST)
+    shares = np.empty((len(sizes), classes))
     return MultiwayLevel(starts, rows[order].astype(np.uint32), weights[order], bins, tests, shares)
 
 
 def _make_leaves_of_fragments(level: MultiwayLevel, whole_weights: Array) -> None:
-    """A fraction of a heavy row counts as many cases. Split on and on, those would give more nodes than rows."""
+    """Make a leaf of each node whose fractions add up to fewer than two rows.
+
+    A fraction of a heavy row counts as many cases, and splitting those on and on would give more nodes than rows.
+    """
     rows = np.add.reduceat(level.weights / whole_weights[level.rows], level.starts[:-1])
     is_fragment = rows < _FEWEST_ROWS_TO_SPLIT
     level.tests["feature"][is_fragment] = NONE
@@ -71,32 +94,42 @@ def _make_leaves_of_fragments(level: MultiwayLevel, whole_weights: Array) -> Non
 
 
 def _branch_out(table: ImpurityTable, level: MultiwayLevel, fractional: bool, whole_weights: Array) -> _Branches:
-    """With `fractional`, a row whose value is missing enters every branch, in the shares of the other rows."""
+    """Divide the level's rows among its branches.
+
+    With `fractional`, a row whose value is missing enters every branch, in the shares of the other rows.
+    """
     owners = np.arange(len(level.tests)).repeat(np.diff(level.starts))
-    feature, last_left_bin = level.tests["feature"][owners], level.tests["last_left_bin"][owners]
+    feature = level.tests["feature"][owners]
+    last_left_bin = level.tests["last_left_bin"][owners]
     unknown = (feature != NONE) & (level.bins == table.features["bins"][feature]) & fractional
     known = (feature != NONE) & ~unknown
     outcomes = np.where(last_left_bin == NONE, level.bins, level.bins > last_left_bin)
     keys, children = np.unique((owners << 32 | outcomes)[known], return_inverse=True)
-    parents, covers = keys >> 32, np.bincount(children, level.weights[known])
+    parents = keys >> 32
+    covers = np.bincount(children, level.weights[known])
 
     first, last = (parents.searchsorted(owners[unknown], side) for side in ("left", "right"))
     copies = last - first
-    entered = (last - np.cumsum(copies)).repeat(copies) + np.arange(copies.sum())
+    entered = runs(first, copies)
     rows = level.rows[unknown].repeat(copies)
     fractions = level.weights[unknown].repeat(copies) * (covers / np.bincount(parents, covers)[parents])[entered]
     fractions[fractions < _SMALLEST_FRACTION * whole_weights[rows]] = 0
 
     weights = np.concatenate([level.weights[known], fractions])
     round_weights(weights)
-    owners, rows, kept = np.append(children, entered), np.append(level.rows[known], rows), weights > 0
+    owners = np.append(children, entered)
+    rows = np.append(level.rows[known], rows)
+    kept = weights > 0
     return _Branches(parents, keys & 0xFFFFFFFF, _level(owners[kept], rows[kept], weights[kept], level.shares.shape[1]))
 
 
 def _thresholds(table: ImpurityTable, tests: Array, branches: _Branches) -> Array:
-    """What leads to each branch; see FITTED_NODE."""
-    tests, outcomes, cuts = tests[branches.parents], branches.outcomes, table.cuts
-    features, last_left_bin = table.features[tests["feature"]], tests["last_left_bin"]
+    """Return the value that leads to each branch; see FITTED_NODE."""
+    tests = tests[branches.parents]
+    outcomes = branches.outcomes
+    cuts = table.cuts
+    features = table.features[tests["feature"]]
+    last_left_bin = tests["last_left_bin"]
     origins = cuts.starts[tests["feature"]]
     is_missing = (last_left_bin == NONE) & (outcomes == features["bins"])
     is_highest = (np.diff(branches.parents, append=NONE) != 0) | np.roll(is_missing, -1)

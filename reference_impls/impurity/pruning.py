@@ -22,7 +22,8 @@ class WeakestLink:
 
 def weakest_links(tree: Tree) -> Iterator[WeakestLink]:
     """Collapse the subtree that does least for each leaf, again and again (Breiman et al., 1984, section 3.3)."""
-    parents, lefts = tree.parents().tolist(), tree.nodes["left"].tolist()
+    parents = tree.parents().tolist()
+    lefts = tree.nodes["left"].tolist()
     removed = (tree.nodes["gain"] / tree.nodes["cover"][0]).tolist()
     splits = [int(left != NONE) for left in lefts]
     for node in range(len(parents) - 1, 0, -1):
@@ -33,13 +34,16 @@ def weakest_links(tree: Tree) -> Iterator[WeakestLink]:
         alpha, node, splits_then = heapq.heappop(queue)
         if splits[node] == splits_then:
             yield WeakestLink(node, max(alpha, 0.0), removed[node])
-            above, below = node, [node]
+            above = node
+            below = [node]
             while (above := parents[above]) != NONE:
-                removed[above], splits[above] = removed[above] - removed[node], splits[above] - splits_then
+                removed[above] = removed[above] - removed[node]
+                splits[above] = splits[above] - splits_then
             for gone in below:
-                below += [lefts[gone], lefts[gone] + 1] if splits[gone] else []
+                if splits[gone]:
+                    below += [lefts[gone], lefts[gone] + 1]
                 splits[gone] = 0
-        elif splits[node]:  # it has lost a weaker link since, which can only have made it stronger
+        elif splits[node]:  # The node has lost a weaker link since it was queued, which can only have raised its alpha.
             heapq.heappush(queue, (removed[node] / splits[node], node, splits[node]))
 
 
@@ -55,9 +59,11 @@ def pessimistic_errors(weights: Array, errors: Array, confidence: float) -> Arra
 
 def by_errors(tree: Tree, confidence: float) -> Tree:
     """From the leaves up, replace a subtree with a leaf that is expected to err no more (Quinlan, 1993, ch. 4)."""
-    weights, parents = tree.nodes["cover"], tree.parents().tolist()
+    weights = tree.nodes["cover"]
+    parents = tree.parents().tolist()
     as_leaf = pessimistic_errors(weights, weights * (1 - tree.values.max(axis=1)), confidence).tolist()
-    as_subtree, replaced = np.where(tree.nodes["left"] == NONE, np.inf, 0.0).tolist(), []
+    as_subtree = np.where(tree.nodes["left"] == NONE, np.inf, 0.0).tolist()
+    replaced = []
     for node in reversed(range(len(parents))):
         if as_leaf[node] <= as_subtree[node]:
             replaced.append(node)
@@ -68,19 +74,16 @@ def by_errors(tree: Tree, confidence: float) -> Tree:
 
 def _collapsed(tree: Tree, new_leaves: list[int]) -> Tree:
     nodes = tree.nodes.copy()
-    for field, value in {
-        "feature": NONE,
-        "left": NONE,
-        "left_set": NONE,
-        "set_size": 0,
-        "branches": 0,
-        "gain": 0,
-    }.items():
-        nodes[field][new_leaves] = value
+    for field in ("feature", "left", "left_set"):
+        nodes[field][new_leaves] = NONE
+    for field in ("set_size", "branches", "gain"):
+        nodes[field][new_leaves] = 0
     nodes["missing_left"][new_leaves] = False
-    splits, depths = (nodes["left"] != NONE).tolist(), [0]
+    splits = (nodes["left"] != NONE).tolist()
+    depths = [0]
     for parent in tree.parents()[1:].tolist():
-        depths.append(depths[parent] + 1 if splits[parent] and depths[parent] != NONE else NONE)
+        is_reachable = splits[parent] and depths[parent] != NONE
+        depths.append(depths[parent] + 1 if is_reachable else NONE)
     kept = np.array(depths) != NONE
     nodes["left"] = np.where(splits, (np.cumsum(kept) - 1)[nodes["left"]], NONE)
     return Tree(nodes[kept], tree.values[kept], tree.left_sets, max(depths))

@@ -16,7 +16,7 @@ from ..kernels.shared import heap
 from ..kernels.shared.fixed_point import round_weights
 from ..kernels.shared.layout import SPLIT, UNLIMITED
 
-_LARGEST_SUM = 1e70  # a score multiplies four such numbers
+_LARGEST_SUM = 1e70  # A score multiplies four such numbers, and must not overflow.
 
 
 @dataclass(frozen=True)
@@ -34,23 +34,25 @@ class SortedTable:
         return max(len(self.table.class_stops), 1)
 
     def exact_weights(self, weights: Array | None) -> Array:
-        """The user's weights in the table's order, rounded so that every sum of them is exact."""
+        """Return the weights in the table's order, rounded so that every sum of them is exact."""
         if weights is None:
             return np.ones(self.rows)
-        own = np.array(weights[self.order], np.float64)
-        if not 1 / _LARGEST_SUM < own.sum() < _LARGEST_SUM:
-            raise ValueError(f"The weights add up to {own.sum():g}. Rescale them to a total nearer 1.")
-        round_weights(own)
-        return own
+        ordered = np.array(weights[self.order], np.float64)
+        if not 1 / _LARGEST_SUM < ordered.sum() < _LARGEST_SUM:
+            raise ValueError(f"The weights add up to {ordered.sum():g}. Rescale them to a total nearer 1.")
+        round_weights(ordered)
+        return ordered
 
     def scratch(self) -> ImpurityScratch:
-        """Sized for the worst case; the pages that a fit never touches cost no memory."""
-        features, runs = self.table.features, self.outputs
+        """Allocate one thread's buffers for the worst case. The pages that a fit never touches cost no memory."""
+        features = self.table.features
+        runs = self.outputs
         size = max(self.rows + runs, int(features["bins"].max())) + 2
         levels = int(features["bins"][features["categorical"]].max(initial=0)) + 2
 
         def items() -> NodeItems:
-            bins, extra_rows = np.empty(size, np.uint32), np.zeros(size, np.uint32)
+            bins = np.empty(size, np.uint32)
+            extra_rows = np.zeros(size, np.uint32)
             return NodeItems(bins, np.empty(size), np.empty(size), extra_rows, np.zeros(runs, RUN))
 
         of_items, bins, of_bins = np.empty((3, size), np.uint32)
@@ -73,14 +75,19 @@ class SortedTable:
 def sort_table(
     training: Examples, categories: Categories, bin_mapper: BinMapper | None, by_target: bool, pool: ThreadPool
 ) -> SortedTable:
-    """Rows are sorted by class, or with `by_target` by their number. Without a cutter, numbers are kept unbinned."""
-    y, classifies = training.y, training.y.dtype.kind == "i"
+    """Bin the rows, sorted by class, or with `by_target` by their target.
+
+    Without a `bin_mapper`, numbers stay unbinned.
+    """
+    y = training.y
+    classifies = training.y.dtype.kind == "i"
     if not classifies and np.ptp(y) and not 1 / _LARGEST_SUM < np.ptp(y) < _LARGEST_SUM:
         raise ValueError(f"The targets span {np.ptp(y):g}, too far from 1 to be squared. Rescale them.")
     weights = training.weights
-    keeps_values, bin_mapper = bin_mapper is None, bin_mapper or BinMapper(max_bins=1)
+    keeps_values = bin_mapper is None
+    bin_mapper = bin_mapper or BinMapper(max_bins=1)
     if bin_mapper.max_bins == UNLIMITED and weights is not None and weights.all():
-        weights = None  # every value gets a bin anyway
+        weights = None  # Every value gets a bin, whatever its weight.
     bin_edges = bin_mapper.find(training.matrix, weights, categories, pool)
     order = np.argsort(y, kind="stable") if classifies or by_target else slice(None)
     matrix = training.matrix if isinstance(order, slice) else training.matrix[order]

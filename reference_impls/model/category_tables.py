@@ -20,7 +20,7 @@ class CategoryTable:
 
 
 def keys_of(matrix: Array, features: Sequence[int]) -> Array:
-    """A 64-bit hash of each row's codes. A missing one counts as a category."""
+    """Return a 64-bit hash of each row's codes. A missing value counts as a category."""
     keys = np.zeros(len(matrix), np.uint64)
     for feature in features:
         keys = (keys ^ (keys >> 29)) + (np.fmax(matrix[:, feature], -1) + 2).astype(np.uint64)
@@ -29,7 +29,7 @@ def keys_of(matrix: Array, features: Sequence[int]) -> Array:
 
 
 def keys_of_levels(levels: int) -> Array:
-    """For a lookup on one feature: the key of each code, and then that of a missing value."""
+    """Return the key of each code of one feature, and then the key of a missing value."""
     return keys_of(np.append(np.arange(levels), np.nan)[:, np.newaxis], [0])
 
 
@@ -40,19 +40,22 @@ def _places(category_table: CategoryTable, keys: Array) -> Array:
 
 @dataclass(frozen=True)
 class FeatureSources:
-    """How each feature, derived or not, is read. A lookup on one feature becomes a table by code."""
+    """Where prediction reads each feature, derived or not.
 
-    sources: Array  # its column, once the matrix is extended
-    starts: Array  # of its table, or NONE
+    A category table of one feature becomes an array indexed by code.
+    """
+
+    sources: Array  # each feature's column in the extended matrix
+    starts: Array  # where each feature's values begin in `tables`, or NONE
     tables: Array
 
     @classmethod
     def of(cls, levels: Array, category_tables: Sequence[CategoryTable]) -> Self:
-        sources, starts = (
-            np.arange(len(levels) + len(category_tables)),
-            np.full(len(levels) + len(category_tables), NONE),
-        )
-        tables, size, further_columns = [np.empty(0)], 0, itertools.count(len(levels))
+        sources = np.arange(len(levels) + len(category_tables))
+        starts = np.full(len(levels) + len(category_tables), NONE)
+        tables = [np.empty(0)]
+        size = 0
+        further_columns = itertools.count(len(levels))
         for feature, category_table in enumerate(category_tables, len(levels)):
             if len(category_table.features) > 1:
                 sources[feature] = next(further_columns)
@@ -60,12 +63,16 @@ class FeatureSources:
             tables.append(
                 category_table.values[_places(category_table, keys_of_levels(levels[category_table.features[0]]))]
             )
-            sources[feature], starts[feature], size = category_table.features[0], size, size + len(tables[-1])
+            sources[feature] = category_table.features[0]
+            starts[feature] = size
+            size = size + len(tables[-1])
         return cls(sources, starts, np.concatenate(tables, dtype=float))
 
 
 def extend(matrix: Array, category_tables: Sequence[CategoryTable]) -> Array:
-    """The matrix with a further column for each lookup on several features, in a type that holds them all."""
+    """Return the matrix with a further column for each category table of several features, in a type that holds them
+    all.
+    """
     matrix = matrix.astype(
         np.result_type(matrix, *{category_table.values.dtype for category_table in category_tables}), copy=False
     )
@@ -73,7 +80,7 @@ def extend(matrix: Array, category_tables: Sequence[CategoryTable]) -> Array:
         return matrix
     extended = np.empty((len(matrix), matrix.shape[1] + len(combined)), matrix.dtype, order="F")
     extended[:, : matrix.shape[1]] = matrix
-    places: dict[tuple[int, ...], Array] = {}  # lookups on the same features have the same keys
+    places: dict[tuple[int, ...], Array] = {}  # Tables of the same features have the same keys.
     for column, category_table in enumerate(combined, matrix.shape[1]):
         if category_table.features not in places:
             places[category_table.features] = _places(category_table, keys_of(extended, category_table.features))

@@ -16,11 +16,12 @@ class LabelledTree:
     tree: Tree
     feature_names: list[str]
     categories: Categories
-    classes: Array | None  # if a leaf's values are votes for them
+    classes: Array | None  # the classes, if a leaf's values are votes for them
 
     def label(self, index: int) -> str:
-        """A leaf's values, or a split's test."""
-        node, values = self.tree.nodes[index], self.tree.values[index]
+        """Describe a leaf's values, or a split's test."""
+        node = self.tree.nodes[index]
+        values = self.tree.values[index]
         if node["left"] == NONE:
             numbers = ", ".join(f"{value:.{6 if abs(value) < 1e6 else 15}g}" for value in values)
             winner = "" if self.classes is None else f"{self.classes[values.argmax()]}, "
@@ -29,11 +30,13 @@ class LabelledTree:
         return f"{self.feature_names[node['feature']]}{test} (gain {node['gain']:.6g})"
 
     def children(self, index: int) -> list[tuple[int, str]]:
-        """Each with the answer that leads to it."""
-        node, first = self.tree.nodes[index], int(self.tree.nodes["left"][index])
+        """Return each child with the answer that leads to it."""
+        node = self.tree.nodes[index]
+        first = int(self.tree.nodes["left"][index])
         if not node["branches"]:
             return [] if first == NONE else [(first, "yes"), (first + 1, "no")]
-        levels, answers = self.categories.levels.get(node["feature"]), list[str]()
+        levels = self.categories.levels.get(node["feature"])
+        answers = list[str]()
         for threshold in self.tree.nodes["threshold"][first : first + node["branches"]].tolist():
             if np.isnan(threshold):
                 answers.append("missing")
@@ -44,28 +47,35 @@ class LabelledTree:
         return list(enumerate(answers, first))
 
     def _condition(self, node: Record) -> str:
-        """On which a binary split sends a row to its first child."""
+        """Describe the condition on which a binary split sends a row to its first child."""
         if node["left_set"] == NONE:
-            test, missing_left = _comparison(float(node["threshold"])), node["missing_left"]
+            test = _comparison(float(node["threshold"]))
+            missing_left = node["missing_left"]
         else:
-            levels, stored = self.categories.levels[node["feature"]], self.tree.left_sets[node["left_set"] :]
+            levels = self.categories.levels[node["feature"]]
+            stored = self.tree.left_sets[node["left_set"] :]
             if node["set_size"]:
                 codes = stored[: 4 * node["set_size"]].view("<u4")
             else:
                 codes = np.flatnonzero(np.unpackbits(stored, count=len(levels) + 1, bitorder="little"))
-            test, missing_left = f"in {levels[codes[codes < len(levels)]].tolist()}", len(levels) in codes
+            test = f"in {levels[codes[codes < len(levels)]].tolist()}"
+            missing_left = len(levels) in codes
         return f"{test} or missing" if missing_left else test
 
 
 def _comparison(threshold: float) -> str:
-    """`<= 2.9999999999999996` is the stored form of `< 3.0`."""
+    """Write a threshold with the fewest digits: `<= 2.9999999999999996` is the stored form of `< 3.0`."""
     if threshold == np.inf:
         return "is present"
-    return min(f"<= {threshold}", f"<  {math.nextafter(threshold, math.inf)}", key=len).replace("  ", " ")
+    above = math.nextafter(threshold, math.inf)
+    if len(str(above)) < len(str(threshold)):
+        return f"< {above}"
+    return f"<= {threshold}"
 
 
 def as_text(labelled: LabelledTree) -> str:
-    lines, pending = [], [(0, 0, "")]
+    lines = []
+    pending = [(0, 0, "")]
     while pending:
         index, depth, lead = pending.pop()
         lines.append(f"{'    ' * depth}{lead}{labelled.label(index)}")

@@ -18,7 +18,9 @@ _MIN_STEPS_PER_THREAD = 500_000
 _MIN_OUTPUTS_TO_ADD_BY_ROW = 8
 # Shallow trees want a tile that stays in the first-level cache. Deep ones don't fit any cache themselves, so they
 # want many rows to share each node that is fetched.
-_SMALL_TILE_ROWS, _LARGE_TILE_BYTES, _MAX_TILE_ROWS = 64, 256 << 10, 1024
+_SMALL_TILE_ROWS = 64
+_LARGE_TILE_BYTES = 256 << 10
+_MAX_TILE_ROWS = 1024
 
 
 def compile_predictor(
@@ -41,17 +43,19 @@ def compile_predictor(
     used[:2] = False
     features, missing_left = np.divmod(np.flatnonzero(used[2:]), 2)
     feature_slots = np.empty(len(features), prediction.FEATURE_SLOT)
-    feature_slots["source"], feature_slots["table"] = sources.sources[features], sources.starts[features]
+    feature_slots["source"] = sources.sources[features]
+    feature_slots["table"] = sources.starts[features]
     # NaN itself fails every comparison, and so goes right.
     counts = levels[features]
     feature_slots["missing"] = np.nan if multiway else np.where(counts, counts, np.where(missing_left, -np.inf, np.nan))
 
     trees = np.zeros(len(roots), prediction.TREE)
-    trees["root"], trees["depth"] = roots, depths
+    trees["root"] = roots
+    trees["depth"] = depths
     trees["output"] = np.arange(len(trees)) * values.shape[1] % outputs
     tile_rows = _SMALL_TILE_ROWS
     if depths.max() > SHALLOW:
-        # An odd number of cache lines in a lane keeps the lanes from competing for the same sets.
+        # An odd number of cache lines in a feature slot keeps the slots from competing for the same sets.
         tile_rows = min(max(_LARGE_TILE_BYTES // (8 * len(feature_slots)), tile_rows), _MAX_TILE_ROWS) // 16 * 16 + 8
     predictor = Predictor(
         trees=trees,
@@ -73,11 +77,12 @@ def compile_predictor(
 
 def run_predictor(predictor: Predictor, matrix: Matrix, scores: Array, n_jobs: int | None) -> Array:
     """Add the trees' values to `scores`."""
-    rows, sparse = matrix.shape[0], scipy.sparse.issparse(matrix)
+    rows = matrix.shape[0]
+    sparse = scipy.sparse.issparse(matrix)
     table: Any = sparse_values(matrix) if sparse else dense_values(matrix)
     kernel = prediction.score_sparse if sparse else prediction.score_dense
 
-    is_wide = predictor.values.shape[1] == len(scores) >= _MIN_OUTPUTS_TO_ADD_BY_ROW
+    adds_by_row = predictor.values.shape[1] == len(scores) >= _MIN_OUTPUTS_TO_ADD_BY_ROW
 
     def score(start: int, stop: int) -> None:
         tile = PredictionTile(
@@ -87,7 +92,7 @@ def run_predictor(predictor: Predictor, matrix: Matrix, scores: Array, n_jobs: i
             positions=np.empty(predictor.tile_rows + VECTOR_ROWS, np.uint32),
             active=np.empty(predictor.tile_rows, np.uint32),
             active_nodes=np.empty(predictor.tile_rows, np.uint32),
-            sums=np.empty((predictor.tile_rows, len(scores) * is_wide)),
+            sums=np.empty((predictor.tile_rows, len(scores) if adds_by_row else 0)),
             pending=np.empty(len(predictor.multiway_nodes), prediction.SHARE),
         )
         kernel(predictor, table, start, stop, tile, scores)
@@ -103,6 +108,6 @@ def run_predictor(predictor: Predictor, matrix: Matrix, scores: Array, n_jobs: i
 
 
 def _on_cache_line(count: int, dtype: np.dtype[Any]) -> Array:
-    """Zeros. A vector that straddles two lines takes twice as long to load."""
+    """Return zeros that start on a cache line. A vector that straddles two lines takes twice as long to load."""
     values = np.zeros(count + 16, dtype)
     return values[-values.ctypes.data % 64 // values.itemsize :]

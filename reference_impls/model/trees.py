@@ -23,7 +23,7 @@ _VALUES_PER_BLOCK = 250_000
 class Tree:
     nodes: Array  # FITTED_NODE records; the root is first, and children come after their parent
     values: Array  # a row for each node: what it adds to one output, or to each of several, if it is a leaf
-    left_sets: Array  # of the categorical splits
+    left_sets: Array  # the categories that each categorical split sends left
     depth: int
 
     @classmethod
@@ -33,7 +33,7 @@ class Tree:
         return cls(copied_nodes, values.reshape(len(nodes), -1).copy(), left_sets.copy(), depth)
 
     def parents(self) -> Array:
-        """Of each node; NONE for the root."""
+        """Return each node's parent, which is NONE for the root."""
         splits = np.flatnonzero(self.nodes["left"] != NONE)
         splits = splits[np.argsort(self.nodes["left"][splits])]
         return np.append(NONE, splits.repeat(np.maximum(self.nodes["branches"][splits], 2)))
@@ -51,14 +51,17 @@ class Ensemble:
     depths: Array
     levels: Array  # for each feature its number of categories, or 0 if it is numeric
     initial_scores: Array
-    category_tables: tuple[CategoryTable, ...] = ()  # further features, numbered after the table's own
+    category_tables: tuple[CategoryTable, ...] = ()  # derived features, numbered after the table's
 
     @classmethod
     def of(
         cls, trees: Iterable[Tree], initial_scores: Array, levels: Array, category_tables: Sequence[CategoryTable] = ()
     ) -> Self:
-        """Takes the trees as they come, so that a forest is never in memory twice."""
-        nodes, values, left_sets, records = bytearray(), bytearray(), bytearray(), []
+        """Join trees as they come, so that a forest is never in memory twice."""
+        nodes = bytearray()
+        values = bytearray()
+        left_sets = bytearray()
+        records = []
         for tree in trees:
             records.append((len(nodes) // FITTED_NODE.itemsize, len(left_sets), tree.depth))
             nodes += tree.nodes.view(np.uint8).data
@@ -83,7 +86,7 @@ class Ensemble:
 
     @property
     def sizes(self) -> Array:
-        """The nodes in each tree."""
+        """The number of nodes in each tree."""
         return np.diff(self.roots, append=len(self.nodes))
 
     @property
@@ -97,12 +100,15 @@ class Ensemble:
     def tree(self, index: int) -> Tree:
         if not -len(self.roots) <= index < len(self.roots):
             raise IndexError(f"There is no tree {index}: the model has {len(self.roots)}, counted from 0.")
-        own = slice(self.roots[index], self.roots[index] + self.sizes[index])
+        nodes = slice(self.roots[index], self.roots[index] + self.sizes[index])
         sets = slice(self.set_origins[index], np.append(self.set_origins[1:], len(self.left_sets))[index])
-        return Tree(self.nodes[own], self.values[own], self.left_sets[sets], int(self.depths[index]))
+        return Tree(self.nodes[nodes], self.values[nodes], self.left_sets[sets], int(self.depths[index]))
 
     def importances(self, by: Literal["gain", "splits"], tree_weights: Array | None = None) -> Array:
-        """With `tree_weights`, each tree's importances are first scaled to add up to its weight."""
+        """Add up the gains or the splits of each feature.
+
+        With `tree_weights`, each tree's are first scaled to add up to its weight.
+        """
         if by not in ("gain", "splits"):
             raise ValueError(f"Importance is by 'gain' or by 'splits', not by {by!r}.")
         is_split = self.nodes["left"] != NONE
@@ -111,33 +117,40 @@ class Ensemble:
             sums = np.add.reduceat(amounts, self.roots)
             amounts *= (tree_weights / np.where(sums > 0, sums, 1)).repeat(self.sizes)
         totals = np.bincount(self.nodes["feature"][is_split], amounts[is_split], len(self.all_levels))
-        own = totals[: len(self.levels)].astype(float)
+        by_feature = totals[: len(self.levels)].astype(float)
         for category_table, total in zip(self.category_tables, totals[len(self.levels) :], strict=True):
-            own[list(category_table.features)] += total / len(category_table.features)
-        return own
+            by_feature[list(category_table.features)] += total / len(category_table.features)
+        return by_feature
 
     def raw_scores(self, matrix: Matrix, n_jobs: int | None) -> Array:
-        """One row for each output, one column for each row of `matrix`."""
+        """Return the scores, with a row for each output and a column for each row of `matrix`."""
         return run_predictor(self.predictor, self._extended(matrix), self._starting_scores(matrix), n_jobs)
 
     def staged_scores(self, matrix: Matrix, n_jobs: int | None) -> Iterator[Array]:
-        scores, matrix = self._starting_scores(matrix), self._extended(matrix)
+        scores = self._starting_scores(matrix)
+        matrix = self._extended(matrix)
         for trees in np.split(self.predictor.trees, self.rounds):
             yield run_predictor(self.predictor._replace(trees=trees), matrix, scores, n_jobs).copy()
 
-    def look_up(self, values: Array, matrix: Matrix, n_jobs: int | None, digest: Callable[[Array], Array]) -> Array:
-        """What `digest` makes of each row's leaves. It gets their `values` for a block of rows, one line a tree."""
+    def reduce_leaves(
+        self, values: Array, matrix: Matrix, n_jobs: int | None, reduce: Callable[[Array], Array]
+    ) -> Array:
+        """Apply `reduce` to the `values` of the leaves that the rows reach.
+
+        It gets a block of rows at a time, with a line for each tree.
+        """
         trees = self.predictor.trees.copy()
         trees["output"] = np.arange(len(trees))
         predictor = self.predictor._replace(trees=trees, values=np.asarray(values, float).reshape(-1, 1))
-        matrix, step = self._extended(matrix), _VALUES_PER_BLOCK // len(trees) + 1
+        matrix = self._extended(matrix)
+        step = _VALUES_PER_BLOCK // len(trees) + 1
 
-        def digest_block(index: int) -> Array:
+        def reduce_block(index: int) -> Array:
             block = matrix[index * step : (index + 1) * step]
-            return digest(run_predictor(predictor, block, np.zeros((len(trees), block.shape[0])), 1))
+            return reduce(run_predictor(predictor, block, np.zeros((len(trees), block.shape[0])), 1))
 
         with ThreadPool(count_threads(n_jobs)) as pool:
-            return np.concatenate(list(pool.map(digest_block, -(-matrix.shape[0] // step))))
+            return np.concatenate(list(pool.map(reduce_block, -(-matrix.shape[0] // step))))
 
     def ready(self) -> Self:
         """Prepare for prediction now, so that the first prediction is as quick as the rest."""

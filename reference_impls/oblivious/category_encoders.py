@@ -22,13 +22,14 @@ class CategoricalColumn:
     """One feature of the training rows."""
 
     codes: Array  # from 0 to below `levels`
-    levels: int  # the last stands for missing values, and for levels that training did not see
+    levels: int  # The last level stands for missing values, and for levels that training did not see.
     y: Array  # numbers, or labels 0..K−1
     weights: Array | None  # None if all rows count alike
     random: np.random.Generator
 
 
-# Returns the numbers for the training rows, and those for each level in all other rows. Both may have several columns.
+# An encoder returns the numbers for the training rows, and the numbers for each level in all other rows. Both may have
+# several columns.
 type CategoryEncoder = Callable[[CategoricalColumn], tuple[Array, Array]]
 
 
@@ -60,16 +61,17 @@ class WithEncodedCategories:
 
 
 class _EncodingFitter:
-    """The learner sees the numeric features and then the encoded ones. The model finds those through lookups."""
+    """The learner sees the numeric features and then the encoded ones, which the model keeps as category tables."""
 
     def __init__(self, parts: WithEncodedCategories, training_data: TrainingData) -> None:
-        features, dtype = training_data.matrices[0].shape[1], training_data.matrices[0].dtype
+        features = training_data.matrices[0].shape[1]
+        dtype = training_data.matrices[0].dtype
         numeric = [feature for feature in range(features) if feature not in training_data.categories.levels]
         blocks = [[matrix[:, numeric]] for matrix in training_data.matrices]
         self._category_tables: list[CategoryTable] = []
         for feature, levels in training_data.categories.levels.items():
             training, *others = (
-                np.nan_to_num(own[:, feature], nan=len(levels)).astype(np.intp) for own in training_data.matrices
+                np.nan_to_num(matrix[:, feature], nan=len(levels)).astype(np.intp) for matrix in training_data.matrices
             )
             column = CategoricalColumn(
                 training, len(levels) + 1, widened(training_data.y), training_data.weights, training_data.random

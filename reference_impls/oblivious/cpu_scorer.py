@@ -1,4 +1,4 @@
-"""Scoring the levels of symmetric trees on the CPU: the buffers that the kernels need, and the plan of their tasks."""
+"""Scoring the levels of oblivious trees on the CPU: the buffers that the kernels need, and the plan of their tasks."""
 
 import itertools
 import math
@@ -13,11 +13,12 @@ from ..kernels.oblivious import leaves, levels
 from ..kernels.oblivious.layout import TILE, GradientViews, LeafRows, LevelWorkspace
 from ..kernels.runtime.compiler import Array, address_of
 from ..kernels.shared.layout import NO_WEIGHTS, SPARSE, STATISTIC_CELLS
-from .ordered_boosting import LevelSplit, Permutation
+from .level_split import LevelSplit
+from .ordered_boosting import Permutation
 from .ordered_target_statistics import Projection, TargetStatistics
 from .split_search import ObliviousParams, TreeSample, refuse_too_large
 
-_MIN_WORK_PER_THREAD = 20_000  # additions and cells, at the root
+_MIN_WORK_PER_THREAD = 20_000  # This counts additions and cells, at the root.
 # Shards pay if each of them adds this much for every cell that has to be merged.
 _MIN_ADDITIONS_PER_CELL = 64
 # The sums of this many thresholds fit the second-level cache many times over.
@@ -30,7 +31,9 @@ type TileFields = tuple[int, int, int, int, int, int, int]  # see TILE
 
 class TableScorer:
     def __init__(self, params: ObliviousParams, statistics: TargetStatistics | None, pool: ThreadPool) -> None:
-        self._params, self._statistics, self._pool = params, statistics, pool
+        self._params = params
+        self._statistics = statistics
+        self._pool = pool
         self._work: LevelWorkspace
         self._mask: Array | None = None
 
@@ -40,8 +43,10 @@ class TableScorer:
         if self._mask is None or not np.array_equal(self._mask, sample.features):
             self._plan(permutation.table, sample.features)
         runs = self._work.leaves._replace(of_rows=permutation.leaf_of_rows)
-        self._work, self._permutation = self._work._replace(data=permutation.table.data, leaves=runs), permutation
-        self._tiles, self._projections = self._work.table_tiles, 0
+        self._work = self._work._replace(data=permutation.table.data, leaves=runs)
+        self._permutation = permutation
+        self._tiles = self._work.table_tiles
+        self._projections = 0
         permutation.leaf_of_rows.fill(0)
         self._weigh(permutation, NO_WEIGHTS if sample.weights is None else sample.weights)
 
@@ -55,55 +60,70 @@ class TableScorer:
         return self._work.best.take(self._candidates[: self._direct + width * len(projections)], axis=0)
 
     def _weigh(self, permutation: Permutation, weights: Array) -> None:
-        pairs, out = (
-            [own for model in permutation.models for own in model.gradients],
-            self._work.gradient_views.gradients,
-        )
-        for index, own in enumerate(pairs):
-            if not leaves.first_order(own.reshape(-1), weights, np.empty(2), out[index, : own.size]):
+        pairs = [gradients for model in permutation.models for gradients in model.gradients]
+        out = self._work.gradient_views.gradients
+        for index, gradients in enumerate(pairs):
+            if not leaves.first_order(gradients.reshape(-1), weights, np.empty(2), out[index, : gradients.size]):
                 raise ValueError(OVERFLOW)
 
     def _add_statistics(self, projections: list[Projection], depth: int) -> None:
-        """They are copied into one table, so that a pass over the rows serves several."""
+        """Copy new projections' statistics into one table, so that one pass serves several, and add their tiles."""
         assert self._statistics is not None
-        work, padded = self._work, self._statistics.padded_width
+        work = self._work
+        padded = self._statistics.padded_width
         for index in range(self._projections, len(projections)):
             if self._copied.get(index) != (self._permutation, projections[index]):
-                own = self._permutation.statistics_of(projections[index])
-                work.statistics[padded * index :][: len(own)] = own
+                bins = self._permutation.statistics_of(projections[index])
+                work.statistics[padded * index :][: len(bins)] = bins
                 self._copied[index] = self._permutation, projections[index]
-        start, stop = padded * self._projections, padded * len(projections)
+        start = padded * self._projections
+        stop = padded * len(projections)
         # Passes of eight columns are quicker, if that leaves enough tasks to share.
-        step = 4 if stop - start < 16 * self._threads else 8 * ((stop - start) // (32 * self._threads) + 1)
-        features, columns = self._direct, len(work.columns) - len(work.statistics)
+        step = 4
+        if stop - start >= 16 * self._threads:
+            step = 8 * ((stop - start) // (32 * self._threads) + 1)
+        features = self._direct
+        columns = len(work.columns) - len(work.statistics)
         for first in range(start, stop, step):
-            last, place = min(first + step, stop), work.tiles["last_place"][self._tiles - 1] if self._tiles else 0
+            last = min(first + step, stop)
+            place = work.tiles["last_place"][self._tiles - 1] if self._tiles else 0
             places = place, place + 1 + (last - first) * (STATISTIC_CELLS - 1)
             work.tiles[self._tiles] = features + first, features + last, columns + first, columns + last, *places, depth
             self._tiles += 1
         self._projections = len(projections)
 
     def _plan(self, table: BinnedTable, mask: Array) -> None:
-        chosen, work = select_features(table.features, mask), self._work
-        bounds, columns, places = chosen.bounds, len(chosen.columns), np.append(0, np.cumsum(chosen.features["bins"]))
+        chosen = select_features(table.features, mask)
+        work = self._work
+        bounds = chosen.bounds
+        columns = len(chosen.columns)
+        places = np.append(0, np.cumsum(chosen.features["bins"]))
 
         def tiles(width: int, sparse_places: int) -> list[TileFields]:
-            """Each has that many byte columns, or listed features with about that many thresholds."""
+            """Make tiles of `width` byte columns, and tiles of sparse features with about `sparse_places` thresholds."""
             firsts = [*range(0, columns, width), columns]
             ranges = [(bounds[first], bounds[last], first, last) for first, last in itertools.pairwise(firsts)]
             sparse_features = places.searchsorted(np.arange(places[bounds[-2]], places[-1], sparse_places))
             ranges += [(*pair, 0, 0) for pair in itertools.pairwise(np.unique(np.append(sparse_features, bounds[-1])))]
-            return [(*own, places[own[0]] + at, places[own[1]] + at + 1, 0) for at, own in enumerate(ranges)]
+            # Each tile takes one place more than its features have thresholds, for the leaf's totals.
+            return [
+                (first, last, first_column, last_column, places[first] + index, places[last] + index + 1, 0)
+                for index, (first, last, first_column, last_column) in enumerate(ranges)
+            ]
 
         whole = tiles(TILE_COLUMNS, places[-1] + 1)
         if len(work.leaves.starts) > 1:
             scored = tiles(max(min(columns // (2 * self._threads), 4), 1), _TILE_PLACES)
         else:
             scored = tiles(min(4 * (columns // (8 * self._threads) + 1), 16), places[-1] + 1)
-        self._mask, self._direct, spare = mask, len(chosen.features), len(work.statistics)
+        self._mask = mask
+        self._direct = len(chosen.features)
+        spare = len(work.statistics)
         derived = np.arange(spare, dtype=np.uint32)
-        is_real = derived % self._statistics.padded_width < self._statistics.width if self._statistics else slice(0)
-        self._candidates = np.append(chosen.by_source, self._direct + derived[is_real].astype(int))
+        self._candidates = chosen.by_source
+        if self._statistics:
+            is_real = derived % self._statistics.padded_width < self._statistics.width  # The others are padding.
+            self._candidates = np.append(chosen.by_source, self._direct + derived[is_real].astype(int))
         self._work = work._replace(
             features=np.concatenate([chosen.features, self._derived], dtype=chosen.features.dtype),
             columns=np.append(chosen.columns, derived),
@@ -113,15 +133,22 @@ class TableScorer:
         )
 
     def _allocate(self, permutation: Permutation) -> None:
-        table, rows, params, statistics = permutation.table, len(permutation.y), self._params, self._statistics
+        table = permutation.table
+        rows = permutation.context.rows
+        params = self._params
+        statistics = self._statistics
         spare = len(statistics.features) * statistics.padded_width if statistics else 0  # columns for statistics
-        spare *= params.depth if params.max_combined > 1 else 1
+        if params.max_combined > 1:
+            spare *= params.depth  # Each level may add a combination for every feature.
         self._derived = np.repeat(TargetStatistics.feature, spare)
         self._derived["first_cell"] = table.cells + STATISTIC_CELLS * np.arange(spare)
         self._copied: dict[int, tuple[Permutation, Projection]] = {}
 
-        gradient_views, features = _gradient_views(permutation, params), len(table.features) + spare
-        views, slots, cells = len(gradient_views.views), 2 ** (params.depth - 1), table.cells + STATISTIC_CELLS * spare
+        gradient_views = _gradient_views(permutation, params)
+        features = len(table.features) + spare
+        views = len(gradient_views.views)
+        slots = 2 ** (params.depth - 1)
+        cells = table.cells + STATISTIC_CELLS * spare
         places = int(table.features["bins"].sum()) + (STATISTIC_CELLS - 1) * spare + features
         self._threads, shards = _threads_and_shards(permutation, spare, self._pool.size)
         histograms = (shards, max(slots // 2, 1), views, 2 * cells) if shards > 1 else (1, 1, 1, 2 * cells)
@@ -152,21 +179,25 @@ class TableScorer:
 
 
 def _threads_and_shards(permutation: Permutation, statistics: int, most: int) -> tuple[int, int]:
-    data, features = permutation.table.data, permutation.table.features
-    additions = data.by_row.size + len(data.sparse_cells) + len(permutation.y) * min(statistics, 64)
-    bins, outputs = int(features["bins"].sum()), len(permutation.models[0].scores)
+    data = permutation.table.data
+    features = permutation.table.features
+    additions = data.by_row.size + len(data.sparse_cells) + permutation.context.rows * min(statistics, 64)
+    bins = int(features["bins"].sum())
+    outputs = len(permutation.models[0].scores)
     threads = max(min(outputs * (additions + 8 * bins) // _MIN_WORK_PER_THREAD, most), 1)
     is_long = additions >= _MIN_ADDITIONS_PER_CELL * threads * bins * len(permutation.models)
-    return threads, threads if is_long or SPARSE in features["kind"] else 1
+    shards = threads if is_long or SPARSE in features["kind"] else 1
+    return threads, shards
 
 
 def _places_to_keep(permutation: Permutation, slots: int, views: int, shards: int) -> int:
-    """How many thresholds keep their sums from level to level. The table's come first, then the statistics'.
+    """Return how many thresholds keep their sums from level to level. The table's come before the statistics'.
 
     Each class adds both statistics and sums to each, so keeping them all would take the square of the classes.
     """
-    data, features = permutation.table.data, permutation.table.features
-    budget = max(HISTOGRAM_BYTES, _KEPT_BYTES_PER_GRADIENT * len(permutation.y) * views)
+    data = permutation.table.data
+    features = permutation.table.features
+    budget = max(HISTOGRAM_BYTES, _KEPT_BYTES_PER_GRADIENT * permutation.context.rows * views)
     places = budget // (16 * slots * views)
     table_places = int(features["bins"].sum()) + len(features)
     # Shards build only the smaller children. With fewer additions than sums, subtraction saves little.
@@ -176,10 +207,15 @@ def _places_to_keep(permutation: Permutation, slots: int, views: int, shards: in
 
 
 def _gradient_views(permutation: Permutation, params: ObliviousParams) -> GradientViews:
-    views, pairs = list[tuple[int, int, int]](), []
-    for index, model in enumerate(own for own in permutation.models for _ in own.scores):
-        has_tail = model.body < (tail := model.gradients.shape[1])
-        pairs.append((len(views), len(views) + has_tail))
-        views += [(index, 0, model.body), (index, model.body, tail)][: 1 + has_tail]
-    gradients = np.empty((len(pairs), 2 * len(permutation.y)), np.float32)
+    views: list[tuple[int, int, int]] = []
+    pairs: list[tuple[int, int]] = []
+    for model in permutation.models:
+        for _output in range(len(model.scores)):
+            index = len(pairs)
+            body_view = len(views)
+            views.append((index, 0, model.body))
+            if model.body < model.context.rows:
+                views.append((index, model.body, model.context.rows))
+            pairs.append((body_view, len(views) - 1))
+    gradients = np.empty((len(pairs), 2 * permutation.context.rows), np.float32)
     return GradientViews(gradients, np.array(views), np.array(pairs), params.reg_lambda, params.cosine)

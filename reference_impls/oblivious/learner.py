@@ -1,4 +1,4 @@
-"""Boosting with symmetric trees, target statistics and permutations (Prokhorenkova et al., 2018, algorithm 3).
+"""Boosting with oblivious trees, target statistics and permutations (Prokhorenkova et al., 2018, algorithm 3).
 
 Each round picks one of several permutations of the rows and chooses a tree's conditions on it. Then every
 permutation fits its own leaf values to those conditions. The model keeps the values of one more permutation, which
@@ -23,7 +23,8 @@ from ..kernels.shared.layout import NONE
 from ..model.category_tables import CategoryTable
 from ..model.trees import Tree
 from .cpu_scorer import TableScorer
-from .ordered_boosting import LevelSplit, Permutation, SupportingModel, prefixes
+from .level_split import LevelSplit
+from .ordered_boosting import Permutation, SupportingModel
 from .ordered_target_statistics import Projection, StatisticKind, TargetStatistics
 from .split_search import LevelSearch, ObliviousParams, Scorer, TreeSample
 
@@ -48,12 +49,13 @@ class ObliviousTrees:
 
 class ObliviousFitter:
     def __init__(self, settings: ObliviousTrees, training_data: TrainingData) -> None:
-        self._settings, self._training_data, self._penalty = (
-            settings,
-            training_data,
-            max(settings.search.reg_lambda, 1e-9),
-        )
-        matrices, y, random, pool = training_data.matrices, training_data.y, training_data.random, training_data.pool
+        self._settings = settings
+        self._training_data = training_data
+        self._penalty = max(settings.search.reg_lambda, 1e-9)
+        matrices = training_data.matrices
+        y = training_data.y
+        random = training_data.random
+        pool = training_data.pool
         levels = training_data.categories.levels
         self._categorical = [feature for feature in levels if len(levels[feature]) > settings.one_hot_max_size]
         self._statistics = None
@@ -63,21 +65,25 @@ class ObliviousFitter:
                 settings.statistics, self._categorical, matrix, y, training_data.weights, random
             )
         self._trainable_rows = self._statistics.trainable_rows if self._statistics else None
-        self._bin_edges = settings.bin_mapper.find(matrices[0], training_data.weights, training_data.categories, pool)
-        for feature in self._categorical:  # only its statistics are split on
+        self._bin_edges = training_data.bin_edges(settings.bin_mapper)
+        for feature in self._categorical:  # Trees split only on these features' statistics.
             self._bin_edges[feature] = BinEdges(np.empty(0), 0.0, 0.0, 0.0)
         self._search = LevelSearch(settings.search, self._statistics, self._new_scorer())
         self._category_tables: dict[tuple[Projection, int], int] = {}
 
-        has_order = settings.ordered_boosting or (self._statistics and settings.statistics == "ordered")
-        orders = [
-            random.permutation(len(y)).astype(np.uint32) for _ in range(settings.permutations if has_order else 0)
-        ]
-        # With a fold for every thread, each takes whole folds. Otherwise they share the rows of each.
+        orders = []
+        if settings.ordered_boosting or (self._statistics and settings.statistics == "ordered"):
+            orders = [random.permutation(len(y)).astype(np.uint32) for _ in range(settings.permutations)]
+        # With a permutation for every thread, each thread takes whole ones. Otherwise they share the rows of each.
         self._one_permutation_per_thread = len(orders) >= pool.size and len(orders) > 1
-        self._main = self._permutation(
-            orders[0] if orders else np.arange(len(y) if self._statistics else 0, dtype=np.uint32), rearrange=False
-        )
+        if orders:
+            main_order = orders[0]
+        elif self._statistics:
+            main_order = np.arange(len(y), dtype=np.uint32)
+        else:
+            main_order = np.empty(0, np.uint32)  # Only target statistics read the main order.
+        # The main permutation, σ_0, gives the leaf values that the model keeps. The others choose the trees' structure.
+        self._main = self._permutation(main_order, rearrange=False)
         self._structure_permutations = [
             (self._permutation(order, rearrange=True), order) for order in orders[1:] or orders
         ]
@@ -86,22 +92,27 @@ class ObliviousFitter:
         return TableScorer(self._settings.search, self._statistics, self._training_data.pool)
 
     def _permutation(self, order: Array, rearrange: bool) -> Permutation:
-        """The main fold keeps the rows where they are, validation rows included. The others lay them out in order."""
-        training_data, statistics, rows = self._training_data, self._statistics, order if rearrange else slice(None)
+        """Bin the rows for one permutation.
+
+        The main one keeps them in place, with the validation rows. The others rearrange them.
+        """
+        training_data = self._training_data
+        statistics = self._statistics
+        rows = order if rearrange else slice(None)
         matrices = [training_data.matrices[0][order]] if rearrange else training_data.matrices
         table = bin_tables(matrices, self._bin_edges, training_data.categories, training_data.pool, presort=False)
 
         @functools.lru_cache(statistics.cache_size if statistics else 0)
         def bins(projection: Projection) -> Array:
             assert statistics is not None
-            own = statistics.bins(projection, order)
-            return own.take(order, axis=1) if rearrange else own
+            values = statistics.bins(projection, order)
+            return values.take(order, axis=1) if rearrange else values
 
-        weights = self._allowed(training_data.weights)
+        weights = self._without_holdout(training_data.weights)
         pool = ThreadPool(1) if self._one_permutation_per_thread else training_data.pool
-        return Permutation(table, training_data.y[rows], None if weights is None else weights[rows], bins, pool)
+        return Permutation(table, training_data.context.with_weights(weights).take(rows), bins, pool)
 
-    def _allowed(self, weights: Array | None) -> Array | None:
+    def _without_holdout(self, weights: Array | None) -> Array | None:
         if self._trainable_rows is None:
             return weights
         return np.asarray(self._trainable_rows * (1 if weights is None else weights), np.float32)
@@ -109,11 +120,10 @@ class ObliviousFitter:
     def fit_round(self, current: BoostingRound) -> list[Tree]:
         if current.index == 0:
             self._start_models(current)
-        structure, order = (
-            self._structure_permutations[current.random.integers(len(self._structure_permutations))]
-            if self._structure_permutations
-            else (self._main, None)
-        )
+        structure = self._main
+        order = None
+        if self._structure_permutations:
+            structure, order = self._structure_permutations[current.random.integers(len(self._structure_permutations))]
         conditions = self._search.choose(structure, self._tree_sample(current, structure, order))
 
         permutations = [self._main, *(permutation for permutation, _ in self._structure_permutations)]
@@ -123,12 +133,12 @@ class ObliviousFitter:
                 self._fit_permutation(permutation, conditions, current.loss) for permutation in permutations[start:stop]
             ]
 
-        min_chunk = (
-            _MIN_SCORES_PER_THREAD // current.scores.size + 1 if self._one_permutation_per_thread else len(permutations)
-        )
-        return [
-            self._as_tree(conditions, *self._training_data.pool.parallel_for(fit, len(permutations), min_chunk)[0][0])
-        ]
+        min_chunk = len(permutations)  # This keeps them all on one thread.
+        if self._one_permutation_per_thread:
+            min_chunk = _MIN_SCORES_PER_THREAD // current.scores.size + 1
+        fitted = self._training_data.pool.parallel_for(fit, len(permutations), min_chunk)
+        main_sums, main_values = fitted[0][0]
+        return [self._as_tree(conditions, main_sums, main_values)]
 
     def _fit_permutation(
         self, permutation: Permutation, conditions: list[LevelSplit], loss: Loss
@@ -136,38 +146,40 @@ class ObliviousFitter:
         permutation.assign_leaves(conditions)
         for model in permutation.models:
             fitted = self._fit_leaves(permutation, model, loss, len(conditions))
-            if permutation is not self._main:  # whose gradients are the boosting loop's
+            if permutation is not self._main:  # The boosting loop computes the main permutation's gradients.
                 permutation.differentiate(model, loss)
         return fitted
 
     def _start_models(self, first: BoostingRound) -> None:
-        rows = len(self._main.y)
-        self._main.models = [SupportingModel(rows, first.scores, first.gradients)]
-        ends = prefixes(rows) if self._settings.ordered_boosting else [(rows, rows)]
+        context = self._main.context
+        self._main.models = [SupportingModel(context.rows, context, first.scores, first.gradients)]
         for permutation, _ in self._structure_permutations:
-            permutation.models = [SupportingModel.starting_at(first.scores[:, 0], body, tail) for body, tail in ends]
-            for model in permutation.models:
-                permutation.differentiate(model, first.loss)
+            permutation.start_models(first.scores[:, 0], first.loss, self._settings.ordered_boosting)
 
     def _tree_sample(self, current: BoostingRound, permutation: Permutation, order: Array | None) -> TreeSample:
-        weights, mask = self._allowed(current.weights), current.draw_features()
+        weights = self._without_holdout(current.weights)
+        mask = current.draw_features()
         mask = np.ones(len(self._bin_edges), bool) if mask is None else mask
         categorical = [feature for feature in self._categorical if mask[feature]]
         mask[self._categorical] = False
         noise = 0.0
         if self._settings.random_strength:
-            # As in CatBoost: in step with the gradients, and fading once the rounds add up to log(rows).
+            # As in CatBoost, the noise scales with the gradients, and fades once the rounds' learning rates add up to
+            # log(rows).
             size, rows = permutation.gradient_size()
-            left = rows * np.exp(-current.index * self._settings.learning_rate)
-            noise = self._settings.random_strength * np.sqrt(size) * left / (1 + left)
-        return TreeSample(
-            weights if weights is None or order is None else weights[order], mask, categorical, noise, current.random
-        )
+            remaining = rows * np.exp(-current.index * self._settings.learning_rate)
+            noise = self._settings.random_strength * np.sqrt(size) * remaining / (1 + remaining)
+        if weights is not None and order is not None:
+            weights = weights[order]
+        return TreeSample(weights, mask, categorical, noise, current.random)
 
     def _fit_leaves(
         self, permutation: Permutation, model: SupportingModel, loss: Loss, depth: int
     ) -> tuple[Array, Array]:
-        """Newton steps with the whole hessian. Adds the shrunk values to the model; returns its first sums too."""
+        """Take Newton steps with the whole hessian, and add the shrunk leaf values to the model.
+
+        Return the first step's sums, and those values.
+        """
         first_sums, step = self._newton_step(permutation.leaf_sums(model, depth))
         taken = np.zeros_like(step)
         for _ in range(self._settings.leaf_steps - 1):
@@ -180,11 +192,12 @@ class ObliviousFitter:
         return first_sums, values
 
     def _newton_step(self, sums: Array) -> tuple[Array, Array]:
-        """Each leaf's gradient and hessian for each output, and its step.
+        """Return each leaf's gradient and hessian for each output, and its step.
 
         The whole hessians grow with the square of the classes, so they are neither copied nor kept.
         """
-        hessians, gradients = sums[..., :-1], sums[..., -1:]
+        hessians = sums[..., :-1]
+        gradients = sums[..., -1:]
         diagonals = np.einsum("lkk->lk", hessians)
         pairs = np.empty((*diagonals.shape, 2))
         pairs[..., 0] = gradients[..., 0]
@@ -194,15 +207,15 @@ class ObliviousFitter:
         return pairs, -steps[..., 0]
 
     def _as_tree(self, conditions: list[LevelSplit], sums: Array, values: Array) -> Tree:
-        splits, sets = np.zeros(len(conditions), FITTED_NODE), [np.empty(0, np.uint8)]
+        splits = np.zeros(len(conditions), FITTED_NODE)
+        sets = [np.empty(0, np.uint8)]
         for level, condition in enumerate(conditions):
             self._describe(condition, splits[level], sets)
-        size, outputs = 2 * len(values) - 1, values.shape[1]
-        nodes, node_values, totals = (
-            np.zeros(size, FITTED_NODE),
-            np.zeros((size, outputs)),
-            np.zeros((size, outputs, 2)),
-        )
+        size = 2 * len(values) - 1
+        outputs = values.shape[1]
+        nodes = np.zeros(size, FITTED_NODE)
+        node_values = np.zeros((size, outputs))
+        totals = np.zeros((size, outputs, 2))
         write_tree(splits, sums, values, self._penalty, (nodes, node_values, totals))
         return Tree(nodes, node_values, np.concatenate(sets), len(conditions))
 
@@ -212,14 +225,16 @@ class ObliviousFitter:
             position = self._category_tables.setdefault(
                 (condition.projection, condition.index), len(self._category_tables)
             )
-            split["feature"], split["threshold"] = len(self._bin_edges) + position, condition.last_left_bin
+            split["feature"] = len(self._bin_edges) + position
+            split["threshold"] = condition.last_left_bin
             return
         split["feature"] = source = condition.feature["source"]
         if condition.feature["categorical"]:
             split["left_set"] = sum(map(len, sets))
             sets.append(condition.left_set)
         else:
-            cuts, split["missing_left"] = self._bin_edges[source].cuts, condition.missing_left
+            cuts = self._bin_edges[source].cuts
+            split["missing_left"] = condition.missing_left
             split["threshold"] = just_below(cuts[condition.last_left_bin]) if condition.missing_left else np.inf
 
     def category_tables(self) -> list[CategoryTable]:

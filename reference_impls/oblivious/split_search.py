@@ -1,4 +1,4 @@
-"""Choosing the conditions of a symmetric tree, one level at a time."""
+"""Choosing the splits of an oblivious tree, one level at a time (Prokhorenkova et al., 2018, algorithm 2)."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from ..kernels.runtime.compiler import Array
-from .ordered_boosting import LevelSplit, Permutation
+from .level_split import LevelSplit
+from .ordered_boosting import Permutation
 from .ordered_target_statistics import Projection, TargetStatistics
 
 MAX_HISTOGRAM_BYTES = 8 << 30
@@ -17,18 +18,18 @@ class ObliviousParams:
     depth: int
     reg_lambda: float
     cosine: bool
-    max_combined: int  # features in one projection
-    size_penalty: float  # on a projection that the model does not use yet, by its number of categories
+    max_combined: int  # the most features in one projection
+    size_penalty: float  # the penalty on a projection that the model does not use yet, by its number of categories
 
 
 @dataclass(frozen=True)
 class TreeSample:
-    """What one tree may use."""
+    """The rows and features that one tree may use."""
 
     weights: Array | None
     features: Array  # a mask of the table's features to split on directly
     categorical: list[int]  # the features to take statistics of
-    noise: float  # added to the scores, as a standard deviation
+    noise: float  # the standard deviation of the noise that is added to the scores
     random: np.random.Generator
 
 
@@ -50,19 +51,23 @@ def refuse_too_large(histogram_bytes: int) -> None:
 
 class LevelSearch:
     def __init__(self, params: ObliviousParams, statistics: TargetStatistics | None, scorer: Scorer) -> None:
-        self._params, self._statistics, self._scorer = params, statistics, scorer
+        self._params = params
+        self._statistics = statistics
+        self._scorer = scorer
         self._in_model: set[Projection] = set()
 
     def choose(self, permutation: Permutation, sample: TreeSample) -> list[LevelSplit]:
         self._scorer.begin_tree(permutation, sample)
-        positions, conditions = permutation.table.by_source[sample.features], list[LevelSplit]()
+        positions = permutation.table.by_source[sample.features]
+        conditions = list[LevelSplit]()
         projections: list[Projection] = [(feature,) for feature in sample.categorical]
         discounts = self._discounts(len(positions), projections)
         while len(conditions) < self._params.depth and len(discounts):
             best = self._scorer.score(conditions, projections)
             noise = sample.noise * sample.random.standard_normal(len(best)) if sample.noise else 0.0
             scores = (best[:, 0] + noise) * discounts
-            if scores[winner := int(scores.argmax())] == -np.inf:
+            winner = int(scores.argmax())
+            if scores[winner] == -np.inf:
                 break
             if winner < len(positions):
                 feature = permutation.table.features[positions[winner]]
@@ -71,10 +76,11 @@ class LevelSearch:
                 assert self._statistics is not None
                 which, statistic = divmod(winner - len(positions), self._statistics.width)
                 condition = LevelSplit(projections[which], statistic, int(best[winner, 1]), self._statistics.feature)
-            if condition in conditions:  # nothing beats leaving the leaves as they are
+            if condition in conditions:  # Repeating a split leaves the leaves as they are, so no split helps.
                 break
             conditions.append(condition)
-            if (used := condition.projection) and (self._params.max_combined > 1 or used not in self._in_model):
+            used = condition.projection
+            if used and (self._params.max_combined > 1 or used not in self._in_model):
                 self._in_model.add(used)
                 projections = self._joined(projections, used, sample.categorical)
                 discounts = self._discounts(len(positions), projections)
@@ -83,7 +89,11 @@ class LevelSearch:
     def _joined(self, projections: list[Projection], used: Projection, categorical: list[int]) -> list[Projection]:
         """Greedy combinations: each feature is joined to each projection that the tree uses."""
         joined = (tuple(sorted({*used, feature})) for feature in categorical)
-        return list(dict.fromkeys([*projections, *(own for own in joined if len(own) <= self._params.max_combined)]))
+        return list(
+            dict.fromkeys(
+                [*projections, *(projection for projection in joined if len(projection) <= self._params.max_combined)]
+            )
+        )
 
     def _discounts(self, direct: int, projections: list[Projection]) -> Array:
         if self._statistics is None:

@@ -13,7 +13,7 @@ type DeviceArray = Any
 
 
 def to_device(values: Array) -> DeviceArray:
-    """An empty array gets one row of zeros, since the GPU has no address for nothing."""
+    """Copy an array to the GPU. An empty array becomes one zero, since the GPU has no address for nothing."""
     return cuda.to_device(np.array(values, order="C") if len(values) else np.zeros(1, values.dtype))
 
 
@@ -34,6 +34,6 @@ def starting_scores(initial_scores: Array, rows: int) -> DeviceArray:
 
 
 def matrix_to_device(matrix: Array) -> tuple[DeviceArray, tuple[int, int]]:
-    """Flat, with its strides, so that neither order needs a copy on the host."""
+    """Copy a matrix as a flat array with strides, so that neither memory order needs a copy on the host."""
     flat, row_stride, column_stride = dense_values(matrix)
     return cuda.to_device(flat), (row_stride, column_stride)

@@ -27,9 +27,7 @@ class DeviceHistograms:
     bin_mapper: BinMapper
 
     def start(self, training_data: TrainingData, params: TreeParams) -> Grower:
-        bin_edges = self.bin_mapper.find(
-            training_data.matrices[0], training_data.weights, training_data.categories, training_data.pool
-        )
+        bin_edges = training_data.bin_edges(self.bin_mapper)
         return DeviceGrower(DeviceTable(bin_edges, training_data), params, training_data)
 
 
@@ -37,17 +35,22 @@ class DeviceGrower(DelegatingGrower):
     def __init__(self, table: DeviceTable, params: TreeParams, training_data: TrainingData) -> None:
         capacity = Capacity.of(params, table.rows, table.host.cells, _HISTOGRAM_BYTES)
         super().__init__(table.host, params, training_data.pool, capacity)
-        self._device_table, self._params = table, to_device(np.array([tuple(self._buffers.params)], TREE_PARAMS))
-        # A node that has no slot to keep gets one of those after the slots that the host knows of.
-        self._first_spare, batch = len(self._buffers.histograms), min(MAX_BATCH_NODES // 2, capacity.leaves + 1)
+        self._device_table = table
+        self._params = to_device(np.array([tuple(self._buffers.params)], TREE_PARAMS))
+        # A node that keeps no histogram gets a spare slot, beyond those that the host knows of.
+        self._first_spare = len(self._buffers.histograms)
+        batch = min(MAX_BATCH_NODES // 2, capacity.leaves + 1)
         self._histograms = table.new_histograms(self._first_spare + batch)
         self._integers = empty(2 * table.rows, np.int64)
         features = len(table.host.features)
-        self._allowed, self._proposals = empty((batch, features), np.bool_), empty(batch * features, PROPOSAL)
+        self._allowed = empty((batch, features), np.bool_)
+        self._proposals = empty(batch * features, PROPOSAL)
         self._proposal_bytes = self._proposals.view(np.uint8).reshape(batch * features, PROPOSAL.itemsize)
 
     def _workspace(self, inputs: TreeInputs, scores: Array) -> Workspace:
-        self._inputs, self._scores, chosen = inputs, scores, self._chosen(inputs)
+        self._inputs = inputs
+        self._scores = scores
+        chosen = self._chosen(inputs)
         self._device_table.use(chosen)
         self._by_source = to_device(chosen.by_source)
         return self._buffers._replace(chosen=chosen)
@@ -56,19 +59,23 @@ class DeviceGrower(DelegatingGrower):
         self._device_table.weigh(self._inputs.gradients, self._inputs.weights, False, work.state)
 
     def round(self, work: Workspace, first: int, last: int) -> None:
-        inputs, rows = self._inputs, int(work.state["rows"][0])
+        inputs = self._inputs
+        rows = int(work.state["rows"][0])
         self._units = self._device_table.to_integers(
             inputs.gradients, inputs.weights, False, work.state, self._integers
         )
         self._state = to_device(work.state)
         self._device_table.begin_tree(inputs.weights, rows)
-        work.nodes["start"][ROOT], work.nodes["stop"][ROOT] = 0, rows
+        work.nodes["start"][ROOT] = 0
+        work.nodes["stop"][ROOT] = rows
 
     def find_splits(self, work: Workspace, first: int, last: int) -> None:
         stepwise.plan(work, first, last)
-        nodes, places = work.nodes[first:last], np.arange(last - first)
+        nodes = work.nodes[first:last]
+        places = np.arange(last - first)
         requests = np.empty(len(nodes), HISTOGRAM_REQUEST)
-        requests["node"], requests["number"] = nodes, first + places
+        requests["node"] = nodes
+        requests["number"] = first + places
         requests["slot"] = slots = np.where(nodes["slot"] == NONE, self._first_spare + places, nodes["slot"])
         requests["minus"] = np.where(nodes["method"] == SUBTRACTED, slots[places ^ 1], NONE)
         chosen = np.zeros(len(nodes), PROPOSAL)
@@ -81,20 +88,18 @@ class DeviceGrower(DelegatingGrower):
         self._accept(work, first, chosen["best"].copy(), chosen["left_set"].copy())
 
     def _search(self, requests: Array) -> Array:
-        own, chosen, features = (
-            to_device(requests),
-            empty((len(requests), PROPOSAL.itemsize), np.uint8),
-            self._device_table.features,
-        )
-        about = self._params, self._state
+        device_requests = to_device(requests)
+        chosen = empty((len(requests), PROPOSAL.itemsize), np.uint8)
+        features = self._device_table.features
+        params_and_state = self._params, self._state
         blocks = len(requests) * len(features)
         launch(
             search.search,
             blocks,
             self._histograms,
-            own,
+            device_requests,
             features,
-            *about,
+            *params_and_state,
             self._units,
             self._proposals,
             self._proposal_bytes,
@@ -103,9 +108,9 @@ class DeviceGrower(DelegatingGrower):
         launch(
             search.choose,
             blocks,
-            own,
+            device_requests,
             self._by_source,
-            *about,
+            *params_and_state,
             self._allowed,
             self._proposals,
             self._proposal_bytes,
@@ -117,9 +122,11 @@ class DeviceGrower(DelegatingGrower):
         children = work.nodes[first:last]
         if np.any(children["depth"] < work.params.max_depth):
             tests = _tests(work, children["parent"][::2])
-            starts, stops = children["start"][:, IN_BAG], children["stop"][:, IN_BAG]
+            starts = children["start"][:, IN_BAG]
+            stops = children["stop"][:, IN_BAG]
             starts[1::2] = stops[::2] = self._device_table.partition(tests)
-            starts[::2], stops[1::2] = tests["start"], tests["stop"]
+            starts[::2] = tests["start"]
+            stops[1::2] = tests["stop"]
             children["rows"] = stops - starts
 
     def add_leaf_values(self, work: Workspace, first: int, last: int) -> None:
@@ -131,6 +138,8 @@ def _tests(work: Workspace, indices: Array) -> Array:
     nodes = work.nodes[indices]
     features = work.chosen.features[nodes["split"]["feature"] * (nodes["left"] > 0)]
     tests = tests_of(features, nodes["split"], work.node_sets[indices])
-    tests["start"], tests["stop"] = nodes["start"][:, IN_BAG], nodes["stop"][:, IN_BAG]
-    tests["left"], tests["value"] = nodes["left"], nodes["value"]
+    tests["start"] = nodes["start"][:, IN_BAG]
+    tests["stop"] = nodes["stop"][:, IN_BAG]
+    tests["left"] = nodes["left"]
+    tests["value"] = nodes["value"]
     return tests

@@ -1,4 +1,4 @@
-"""Symmetric trees on the GPU: plain boosting, with the one fold that it needs."""
+"""Oblivious trees on the GPU: plain boosting, with the one permutation that it needs."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ from ...kernels.boosted import stepwise
 from ...kernels.runtime.compiler import Array
 from ...kernels.shared.layout import COLUMN_CELLS, FEATURE, NONE, SPLIT, STATE
 from ...oblivious.learner import ObliviousFitter, ObliviousTrees
-from ...oblivious.ordered_boosting import LevelSplit, Permutation, SupportingModel
+from ...oblivious.level_split import LevelSplit
+from ...oblivious.ordered_boosting import Permutation, SupportingModel
 from ...oblivious.ordered_target_statistics import Projection
 from ...oblivious.split_search import ObliviousParams, Scorer, TreeSample, refuse_too_large
 from .arrays import DeviceArray, empty, full, to_device
@@ -23,7 +24,8 @@ from .kernels.layout import HISTOGRAM_REQUEST, SET_BYTES
 from .table import DeviceTable, tests_of
 from .training_state import DeviceTargets
 
-_BYTES_FOR_SHARES, _MIN_ROWS_PER_SHARE = 256 << 20, 64
+_BYTES_FOR_SHARES = 256 << 20
+_MIN_ROWS_PER_SHARE = 64
 
 
 @dataclass(frozen=True)
@@ -46,24 +48,33 @@ class _DeviceFitter(ObliviousFitter):
 
 class _DevicePermutation(Permutation):
     def __init__(self, device_table: DeviceTable, training_data: TrainingData, params: ObliviousParams) -> None:
-        self.device_table, self.table, self.y, self.models = device_table, device_table.host, training_data.y, []
-        self._targets, self._depth = DeviceTargets(training_data.y, training_data.weights), params.depth
+        self.device_table = device_table
+        self.table = device_table.host
+        self.context = training_data.context
+        self.models = []
+        self._targets = DeviceTargets(training_data.context)
+        self._depth = params.depth
         self._leaf_of_rows = empty(len(device_table.by_row), np.uint16)
         self._shares: DeviceArray = None
-        self.learning: tuple[DeviceArray, int] = self._targets.weights, 0  # a tree's weights, and how many are not 0
+        self.in_bag: tuple[DeviceArray, int] = self._targets.weights, 0  # a tree's weights, and how many are not 0
 
     def begin_tree(self) -> None:
-        self.device_table.begin_tree(*self.learning)
-        self.starts, self.stops, self.slots = np.array([0]), np.array([self.learning[1]]), np.array([0])
+        self.device_table.begin_tree(*self.in_bag)
+        self.starts = np.array([0])
+        self.stops = np.array([self.in_bag[1]])
+        self.slots = np.array([0])
 
     def split(self, condition: LevelSplit) -> None:
-        """The larger child inherits its parent's histograms."""
+        """Split every leaf. The larger child inherits its parent's histogram slot."""
         tests = _tests([condition]).repeat(len(self.starts))
-        tests["start"], tests["stop"] = self.starts, self.stops
-        middles, new = self.device_table.partition(tests), len(tests) + np.arange(len(tests))
+        tests["start"] = self.starts
+        tests["stop"] = self.stops
+        middles = self.device_table.partition(tests)
+        new = len(tests) + np.arange(len(tests))
         is_left_larger = 2 * middles >= self.starts + self.stops
         self.slots = np.append(np.where(is_left_larger, self.slots, new), np.where(is_left_larger, new, self.slots))
-        self.starts, self.stops = np.append(self.starts, middles), np.append(middles, self.stops)
+        self.starts = np.append(self.starts, middles)
+        self.stops = np.append(middles, self.stops)
 
     def assign_leaves(self, conditions: list[LevelSplit]) -> None:
         arguments = self.device_table.by_row, to_device(_tests(conditions)), len(conditions), self._leaf_of_rows
@@ -73,7 +84,8 @@ class _DevicePermutation(Permutation):
         self._targets.differentiate(loss, model.scores, model.gradients)
 
     def gradient_size(self) -> tuple[float, float]:
-        pairs, state = self.models[-1].gradients, np.zeros(1, STATE)
+        pairs = self.models[-1].gradients
+        state = np.zeros(1, STATE)
         squares = sum(
             self.device_table.weigh(pairs[at], self._targets.weights, True, state) for at in range(len(pairs))
         )
@@ -81,8 +93,12 @@ class _DevicePermutation(Permutation):
 
     def leaf_sums(self, model: SupportingModel, depth: int) -> Array:
         shape = 2**self._depth + 1, len(model.scores), len(model.scores) + 1
-        size, targets = math.prod(shape), self._targets
-        count = min(_BYTES_FOR_SHARES // (8 * size), len(self.y) // _MIN_ROWS_PER_SHARE, MAX_BLOCKS * THREADS // 32) + 1
+        size = math.prod(shape)
+        targets = self._targets
+        count = (
+            min(_BYTES_FOR_SHARES // (8 * size), self.context.rows // _MIN_ROWS_PER_SHARE, MAX_BLOCKS * THREADS // 32)
+            + 1
+        )
         if self._shares is None:
             self._shares = full(count * size, 0, np.float64)
         arguments = self._leaf_of_rows, model.gradients, targets.weights, targets.y, self._shares.reshape(count, *shape)
@@ -102,7 +118,7 @@ class _DevicePermutation(Permutation):
 
 
 class _DeviceScorer:
-    """Its units are what a 1 stands for in each output's integers."""
+    """Scores levels from integer histograms. Its `_units` are what a 1 stands for in each output's integers."""
 
     def __init__(self, params: ObliviousParams) -> None:
         self._params = params
@@ -110,12 +126,10 @@ class _DeviceScorer:
 
     def begin_tree(self, permutation: Any, sample: TreeSample) -> None:
         weights = sample.weights
-        pairs, device_table, state, units = (
-            permutation.models[0].gradients,
-            permutation.device_table,
-            np.zeros(1, STATE),
-            [],
-        )
+        pairs = permutation.models[0].gradients
+        device_table = permutation.device_table
+        state = np.zeros(1, STATE)
+        units = []
         if self._integers is None:
             self._allocate(device_table, len(pairs))
         for output in range(len(pairs)):
@@ -124,28 +138,34 @@ class _DeviceScorer:
                 raise ValueError(OVERFLOW)
             stepwise.choose_steps(state)
             units.append(device_table.to_integers(pairs[output], weights, True, state, self._integers[output]))
-        permutation.learning, self._permutation, self._units = (weights, int(state["rows"][0])), permutation, units
+        permutation.in_bag = (weights, int(state["rows"][0]))
+        self._permutation = permutation
+        self._units = units
         device_table.use(select_features(permutation.table.features, sample.features))
         permutation.begin_tree()
 
     def _allocate(self, device_table: DeviceTable, outputs: int) -> None:
-        leaves, features = 2 ** (self._params.depth - 1), len(device_table.host.features)
+        leaves = 2 ** (self._params.depth - 1)
+        features = len(device_table.host.features)
         refuse_too_large(2 * 16 * outputs * leaves * features * COLUMN_CELLS)
         self._integers = empty((outputs, 2 * device_table.rows), np.int64)
         self._sums = [device_table.new_histograms(leaves) for _ in range(outputs)]
         self._lefts = empty((outputs, leaves, features, 2, COLUMN_CELLS), np.float64)
 
     def score(self, conditions: list[LevelSplit], projections: list[Projection]) -> Array:
-        permutation, depth = self._permutation, len(conditions)
+        permutation = self._permutation
+        depth = len(conditions)
         if conditions:
             permutation.split(conditions[-1])
-        device_table, half, leaves = permutation.device_table, 2**depth // 2, np.arange(2**depth)
-        is_built, requests = permutation.slots >= half, np.zeros(len(leaves), HISTOGRAM_REQUEST)
-        requests["slot"], requests["minus"] = (
-            permutation.slots,
-            np.where(is_built, NONE, permutation.slots[leaves ^ half]),
-        )
-        own, count = to_device(requests), len(device_table.features)
+        device_table = permutation.device_table
+        half = 2**depth // 2
+        leaves = np.arange(2**depth)
+        is_built = permutation.slots >= half
+        requests = np.zeros(len(leaves), HISTOGRAM_REQUEST)
+        requests["slot"] = permutation.slots
+        requests["minus"] = np.where(is_built, NONE, permutation.slots[leaves ^ half])
+        device_requests = to_device(requests)
+        count = len(device_table.features)
         for output, (units, sums) in enumerate(zip(self._units, self._sums, strict=True)):
             device_table.build(
                 self._integers[output],
@@ -154,9 +174,16 @@ class _DeviceScorer:
                 sums,
             )
             launch(
-                oblivious.accumulate, len(leaves) * count, sums, own, device_table.features, units, self._lefts[output]
+                oblivious.accumulate,
+                len(leaves) * count,
+                sums,
+                device_requests,
+                device_table.features,
+                units,
+                self._lefts[output],
             )
-        best, params = empty((count, 2), np.float64), self._params
+        best = empty((count, 2), np.float64)
+        params = self._params
         launch(
             oblivious.score,
             count,
@@ -172,8 +199,8 @@ class _DeviceScorer:
 
 def _tests(conditions: list[LevelSplit]) -> Array:
     left_sets = np.zeros((len(conditions), SET_BYTES), np.uint8)
-    for own, condition in zip(left_sets, conditions, strict=True):
-        own[: len(condition.left_set)] = condition.left_set
+    for left_set, condition in zip(left_sets, conditions, strict=True):
+        left_set[: len(condition.left_set)] = condition.left_set
     features = np.array([condition.feature for condition in conditions], FEATURE)
     splits = np.zeros(len(conditions), SPLIT)
     splits["last_left_bin"] = [condition.last_left_bin for condition in conditions]

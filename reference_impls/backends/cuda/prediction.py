@@ -12,7 +12,8 @@ _BYTES_FOR_TILES = 256 << 20
 
 
 def raw_scores(ensemble: Ensemble, matrix: Array) -> Array:
-    predictor, scores = ensemble.predictor, starting_scores(ensemble.initial_scores, len(matrix))
+    predictor = ensemble.predictor
+    scores = starting_scores(ensemble.initial_scores, len(matrix))
     feature_slots = max(len(predictor.feature_slots), 1)
     blocks = min(blocks_for(len(matrix)), _BYTES_FOR_TILES // (8 * feature_slots * THREADS) + 1)
     tiles = empty((blocks * THREADS // predictor.tile_rows + 1, feature_slots * predictor.tile_rows), np.float64)

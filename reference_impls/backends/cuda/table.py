@@ -15,7 +15,8 @@ from .kernels.histogram import SUMS_PER_FEATURE, TILE_FEATURES
 from .kernels.layout import CHUNK, TEST
 
 # A block that builds must have rows enough to pay for clearing its tile and adding it up.
-_BUILD_ROWS, _ROUTE_ROWS = 32 * THREADS, 8 * THREADS
+_BUILD_ROWS = 32 * THREADS
+_ROUTE_ROWS = 8 * THREADS
 
 
 class DeviceTable:
@@ -24,20 +25,23 @@ class DeviceTable:
         self.host = bin_for_random_access(
             training_data.matrices[0][:1], bin_edges, training_data.categories, training_data.pool
         )
-        self.rows, ends = len(training_data.y), np.cumsum([len(matrix) for matrix in training_data.matrices]).tolist()
+        self.rows = len(training_data.y)
+        ends = np.cumsum([len(matrix) for matrix in training_data.matrices]).tolist()
         self.by_row = empty((ends[-1], len(bin_edges)), np.uint8)
         cuts = to_device(self.host.features), to_device(self.host.cuts.values), to_device(self.host.cuts.starts)
         for matrix, end in zip(training_data.matrices, ends, strict=True):
-            own = self.by_row[end - len(matrix) : end]
-            launch(gradients.bin_rows, blocks_for(len(matrix)), *matrix_to_device(matrix), *cuts, own)
-        self._listed, self._routed = empty(self.rows, np.int32), empty(self.rows, np.int32)
+            binned = self.by_row[end - len(matrix) : end]
+            launch(gradients.bin_rows, blocks_for(len(matrix)), *matrix_to_device(matrix), *cuts, binned)
+        self._listed = empty(self.rows, np.int32)
+        self._routed = empty(self.rows, np.int32)
         self._sums = empty((blocks_for(self.rows), 5), np.float64)
 
     def new_histograms(self, slots: int) -> DeviceArray:
         return empty((slots, len(self.host.features) * SUMS_PER_FEATURE), np.int64)
 
     def use(self, chosen: FeatureSubset) -> None:
-        self.features, self._columns = to_device(chosen.features), to_device(chosen.columns)
+        self.features = to_device(chosen.features)
+        self._columns = to_device(chosen.columns)
 
     def weigh(self, pairs: DeviceArray, weights: DeviceArray, first_order: bool, state: Array) -> float:
         """Put the totals in the state. Returns the weighted sum of the squared gradients."""
@@ -50,9 +54,12 @@ class DeviceTable:
     def to_integers(
         self, pairs: DeviceArray, weights: DeviceArray, first_order: bool, state: Array, out: DeviceArray
     ) -> tuple[float, float]:
-        """By the state's steps, and put the new totals in it. Returns what a 1 in a gradient and in a hessian is."""
-        [own] = state
-        units = float(own["gradient_step"] or 1), float(own["row_step"] or own["hessian_step"] or 1)
+        """Round the gradients to the state's steps, and put the new totals in it.
+
+        Return what a 1 stands for in a gradient and in a hessian.
+        """
+        [steps] = state
+        units = float(steps["gradient_step"] or 1), float(steps["row_step"] or steps["hessian_step"] or 1)
         launch(
             gradients.to_integers,
             len(self._sums),
@@ -67,30 +74,43 @@ class DeviceTable:
         state["gradient"], state["hessian"] = self._sums.copy_to_host().sum(axis=0)[:2]
         return units
 
-    def begin_tree(self, weights: DeviceArray, learning: int) -> None:
-        """List the rows that learn, as one run from 0."""
+    def begin_tree(self, weights: DeviceArray, in_bag_rows: int) -> None:
+        """List the in-bag rows, as one range from 0."""
         count = to_device(np.zeros(1, np.int32))
-        launch(partition.list_rows, blocks_for(self.rows), weights, learning == self.rows, count, self._listed)
+        launch(partition.list_rows, blocks_for(self.rows), weights, in_bag_rows == self.rows, count, self._listed)
 
     def build(self, pairs: DeviceArray, spans: tuple[Array, Array], slots: Array, histograms: DeviceArray) -> None:
         launch(histogram.clear, blocks_for(len(slots) * histograms.shape[1]), to_device(slots), histograms)
         chunks = _chunks(*spans, max(_BUILD_ROWS, int(np.sum(spans[1] - spans[0])) // MAX_BLOCKS))
-        chunks["owner"], tiles = slots[chunks["owner"]], -(-len(self._columns) // TILE_FEATURES)
+        chunks["owner"] = slots[chunks["owner"]]
+        tiles = -(-len(self._columns) // TILE_FEATURES)
         arguments = self.by_row, self._columns, pairs, to_device(chunks), self._listed, histograms
         launch(histogram.build, len(chunks) * tiles, *arguments)
 
     def partition(self, tests: Array) -> Array:
-        """Returns where each test's left rows end."""
+        """Partition each test's rows, and return where its left rows end."""
         chunks = _chunks(tests["start"], tests["stop"], _ROUTE_ROWS)
-        own, counts = to_device(chunks), to_device(np.zeros((len(tests), 2), np.int32))
-        launch(partition.route, len(chunks), self.by_row, to_device(tests), own, self._listed, counts, self._routed)
-        launch(partition.copy_back, len(chunks), own, self._routed, self._listed)
+        device_chunks = to_device(chunks)
+        counts = to_device(np.zeros((len(tests), 2), np.int32))
+        launch(
+            partition.route,
+            len(chunks),
+            self.by_row,
+            to_device(tests),
+            device_chunks,
+            self._listed,
+            counts,
+            self._routed,
+        )
+        launch(partition.copy_back, len(chunks), device_chunks, self._routed, self._listed)
         return np.asarray(tests["start"] + counts.copy_to_host()[:, 0])
 
 
 def tests_of(features: Array, splits: Array, left_sets: Array) -> Array:
     tests = np.zeros(len(splits), TEST)
-    tests["feature"], tests["rule"], tests["left_set"][:, : left_sets.shape[1]] = features, splits, left_sets
+    tests["feature"] = features
+    tests["rule"] = splits
+    tests["left_set"][:, : left_sets.shape[1]] = left_sets
     return tests
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ...boosting.losses import LogLoss, Loss, Softmax
+from ...boosting.losses import LogLoss, Loss, Softmax, SquaredError
 from ...boosting.sampling.row_samplers import RowSampler, UniformRows
 from ...boosting.training_state import TrainingState
 from ...core.inputs import Examples
+from ...core.loss_context import LossContext
 from ...core.thread_pool import ThreadPool
 from ...kernels.runtime.compiler import Array
 from .arrays import DeviceArray, empty, full, starting_scores, to_device
@@ -14,8 +15,11 @@ from .kernels.compiler import THREADS, blocks_for, launch
 
 
 class DeviceTargets:
-    def __init__(self, y: Array, weights: Array | None) -> None:
-        self.y, self.weights = to_device(y), full(len(y), 1, np.float32) if weights is None else to_device(weights)
+    """A loss's context on the GPU."""
+
+    def __init__(self, context: LossContext) -> None:
+        self.y = to_device(context.y)
+        self.weights = full(context.rows, 1, np.float32) if context.weights is None else to_device(context.weights)
         self._scratch: DeviceArray = None
 
     def differentiate(self, loss: Loss, scores: DeviceArray, out: DeviceArray) -> None:
@@ -25,7 +29,8 @@ class DeviceTargets:
                 self._scratch = empty((blocks * THREADS, loss.classes + 2, 1), np.float32)
             launch(gradients.softmax, blocks, self.y, scores, loss.hessian_factors, self._scratch, out)
         else:
-            kernel = gradients.logistic if isinstance(loss, LogLoss) else gradients.squared_error
+            kernels = {LogLoss: gradients.logistic, SquaredError: gradients.squared_error}
+            kernel = kernels[type(loss)]
             launch(kernel, blocks, self.y, scores, out)
 
 
@@ -34,7 +39,7 @@ class DeviceTrainingState(TrainingState):
 
     def __init__(self, training: Examples, validation: Examples | None, pool: ThreadPool) -> None:
         super().__init__(training, validation, pool)
-        self._targets = DeviceTargets(training.y, training.weights)
+        self._targets = DeviceTargets(training.context)
 
     def start_at(self, initial_scores: Array) -> None:
         self.scores = starting_scores(initial_scores, self._all_rows)
@@ -47,9 +52,10 @@ class DeviceTrainingState(TrainingState):
         assert isinstance(sampler, UniformRows)
         if sampler.fraction == 1:
             return self._targets.weights
-        sampled, seed = empty(self._rows, np.float32), int(random.integers(2**62))
+        sampled = empty(self._rows, np.float32)
+        seed = int(random.integers(2**62))
         launch(gradients.sample, blocks_for(self._rows), self._targets.weights, float(sampler.fraction), seed, sampled)
-        if not any(self._samples_have_rows):  # One is enough, so later samples stay on the GPU.
+        if not any(self._samples_have_rows):  # After one sample with rows, no other is copied back.
             self._samples_have_rows.append(bool(sampled.copy_to_host().max() > 0))
         return sampled
 

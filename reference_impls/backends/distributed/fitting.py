@@ -3,19 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cloudpickle
 import distributed
 import numpy as np
-from sklearn.base import clone
 
-from ...boosting.custom_loss import Objective
 from ...boosting.grower import Grower
-from ...boosting.loop import StoppingRule
-from ...boosting.tree_methods import Histograms, TrainingData
+from ...boosting.learners import TreePerOutput
+from ...boosting.tree_methods import TrainingData, TreeMethod
 from ...core.inputs import Examples
 from ...kernels.shared.layout import TreeParams
+from ..protocol import FitRequest, Trainable, validation_examples
 from . import placement, shards
 from .growers.data_parallel import DataParallel
 from .growers.feature_parallel import FeatureParallel
@@ -24,9 +23,6 @@ from .peers import Peers, WorkerGroup
 from .placement import Part
 from .tree_learner import TreeLearner
 
-if TYPE_CHECKING:
-    from ...estimators.base.booster import Booster
-
 _GROWERS: dict[str, Callable[..., Grower]] = {
     "feature": FeatureParallel,
     "data": DataParallel,
@@ -34,90 +30,105 @@ _GROWERS: dict[str, Callable[..., Grower]] = {
 }
 
 
-def fit(model: Booster, training: Part, validation: Part | None, stopping: StoppingRule | None) -> dict[str, Any]:
-    """The attributes of the fitted model."""
-    shares_rows = _check(model)
+@dataclass(frozen=True)
+class _WorkerResult:
+    fitted_attributes: dict[str, Any]  # Every worker has the same model, so only the first sends it.
+    setup_bytes: int
+    training_bytes: int
+    exchanges: int
+
+
+def fit_on_cluster(model: Trainable, learner: TreeLearner, request: FitRequest) -> None:
     client = placement.current_client()
     workers = sorted(client.nthreads())
-    parts, held_out = (
-        placement.without_empty(client, placement.parts_of(client, own)) if own else []
-        for own in (training, validation)
-    )
-    if not parts or (validation and not held_out):
-        raise ValueError(f"{'The validation X' if parts else 'X'} has no rows.")
-    shards, validation_shards = dict.fromkeys(workers, parts), dict.fromkeys(workers, held_out)
-    if shares_rows:
-        # Ranks follow the rows, not the workers' addresses, so the same shards give the same model on any cluster.
-        dealt = [(worker, hand) for worker, hand in placement.deal(client, parts, workers).items() if hand]
-        keys = [part.key for part in parts]
-        shards = dict(sorted(dealt, key=lambda own: keys.index(own[1][0].key)))
-        validation_shards = placement.deal(client, held_out, list(shards)) if held_out else validation_shards
+    training_parts = placement.nonempty_parts(client, request.training)
+    validation_parts = placement.nonempty_parts(client, request.validation) if request.validation else []
+    if not training_parts:
+        raise ValueError("X has no rows.")
+    if request.validation and not validation_parts:
+        raise ValueError("The validation X has no rows.")
 
-    blank = clone(model)
-    if blank.random_state is None:  # each worker would draw its own
-        blank.random_state = np.random.randint(2**31)
-    pickled = cloudpickle.dumps((blank, stopping))  # the scheduler need not be able to import a user's objective
+    if learner.divides_rows:
+        training_shards = _ranked_shards(client, training_parts, workers)
+        validation_shards = placement.assign_parts(client, validation_parts, list(training_shards))
+    else:
+        training_shards = dict.fromkeys(workers, training_parts)
+        validation_shards = dict.fromkeys(workers, validation_parts)
+
+    # These travel as bytes, so that the scheduler need not be able to import a user's objective.
+    pickled = cloudpickle.dumps((model.replica(), learner, request.stopping))
     arguments = {
-        worker: (pickled, hand, validation_shards[worker] if validation else None) for worker, hand in shards.items()
+        worker: (pickled, shard, validation_shards[worker] if request.validation else None)
+        for worker, shard in training_shards.items()
     }
-    outcomes = placement.run_together(client, _fit_here, arguments)
-    traffic = {name: sum(own[name] for own in outcomes) for name in ("setup_bytes_", "training_bytes_")}
-    return dict(outcomes[0] | traffic)
-
-
-def _check(model: Booster) -> bool:
-    """Whether each worker has only a share of the rows."""
-    kind = model._tree_learner().kind
-    lacks = {
-        f"tree_method={(method := getattr(model, 'tree_method', 'hist'))!r}": method != "hist",
-        "max_bins=None": getattr(model, "max_bins", 0) is None,
-        "category_encoder": model.category_encoder is not None,
-        "objective with its own `start`": isinstance(model.objective, Objective) and model.objective.start,
+    results: list[_WorkerResult] = placement.run_together(client, _fit_on_worker, arguments)
+    traffic = {
+        "setup_bytes_": sum(result.setup_bytes for result in results),
+        "training_bytes_": sum(result.training_bytes for result in results),
+        "exchanges_": results[0].exchanges,
     }
-    if kind != "feature" and (refused := [name for name, is_given in lacks.items() if is_given]):
-        raise ValueError(f"tree_learner={kind!r} takes no {refused[0]}, which would need all the rows in one place.")
-    return kind != "feature"
+    model.adopt(results[0].fitted_attributes | traffic)
 
 
-def _fit_here(
-    group: WorkerGroup, rank: int, pickled_model: bytes, parts: list[Part], held_out: list[Part] | None
-) -> dict[str, Any]:
+def _ranked_shards(client: Any, parts: list[Any], workers: list[str]) -> dict[str, list[Any]]:
+    """Give each worker its parts, and order the workers that got any by their first part.
+
+    Ranks thus follow the rows and not the addresses, so the same shards give the same model on any cluster.
+    """
+    assigned = placement.assign_parts(client, parts, workers)
+    keys = [part.key for part in parts]
+    busy_workers = [worker for worker in workers if assigned[worker]]
+    busy_workers.sort(key=lambda worker: keys.index(assigned[worker][0].key))
+    return {worker: assigned[worker] for worker in busy_workers}
+
+
+def _fit_on_worker(
+    group: WorkerGroup, rank: int, pickled: bytes, training_parts: list[Part], validation_parts: list[Part] | None
+) -> _WorkerResult:
+    model: Trainable
+    learner: TreeLearner
     with Peers(group, rank) as peers:
-        model, stopping = cloudpickle.loads(pickled_model)
-        model.n_jobs = model.n_jobs or distributed.get_worker().state.nthreads
-        learner, (X, y, *weights) = model._tree_learner(), shards.joined(parts)
-        if learner.kind == "feature":
-            training = model._learn_table(X, y, *weights)
-            validation = model._validation_examples(training, held_out and shards.joined(held_out))
-            recipe = model._recipe()
+        model, learner, stopping = cloudpickle.loads(pickled)
+        model.default_to_threads(distributed.get_worker().state.nthreads)
+        request = FitRequest(
+            training=shards.joined(training_parts),
+            validation=shards.joined(validation_parts) if validation_parts else None,
+            stopping=stopping,
+        )
+        if learner.divides_rows:
+            training = shards.training_examples(model, peers, *request.training)
+            validation = None if validation_parts is None else _validation_shard(model, peers, training, request)
+            recipe = replace(model.recipe(), training_state=partial(shards.ShardTrainingState, peers))
+            learner.shard_limits.check_loss(recipe.loss)
         else:
-            training = shards.training_examples(model, peers, X, y, *weights)
-            validation = None if held_out is None else _validation_shard(model, peers, training, y, held_out)
-            recipe = replace(model._recipe(), training_state=partial(shards.ShardTrainingState, peers))
+            training = model.learn_table(request.training)
+            validation = validation_examples(model, training, request.validation)
+            recipe = model.recipe()
+        assert isinstance(recipe.learner, TreePerOutput)
         method = _OnCluster(recipe.learner.method, learner, peers)
-        recipe = replace(recipe, learner=replace(recipe.learner, method=method))
-        model._boost(recipe, training, validation, stopping=stopping)
-    fitted = {name: value for name, value in vars(model).items() if name.endswith("_") and rank == 0}
-    return fitted | {
-        "setup_bytes_": method.setup_bytes,
-        "training_bytes_": peers.bytes_sent - method.setup_bytes,
-        "exchanges_": peers.exchanges,
-    }
+        model.boost(replace(recipe, learner=replace(recipe.learner, method=method)), training, validation, request)
+    return _WorkerResult(
+        fitted_attributes=model.fitted_attributes() if rank == 0 else {},
+        setup_bytes=method.setup_bytes,
+        training_bytes=peers.bytes_sent - method.setup_bytes,
+        exchanges=peers.exchanges,
+    )
 
 
-def _validation_shard(model: Booster, peers: Peers, training: Examples, y: Any, parts: list[Part]) -> Examples:
-    if not parts:  # a row without weight keeps this worker in step with the others
-        return shards.held_examples(model, peers, Examples(training.matrix[:1], np.asarray(y)[:1], None), np.zeros(1))
-    X, y, *weights = shards.joined(parts)
-    rows = Examples(model._matrix(X, training=False, like=training.matrix), y, None)
-    return shards.held_examples(model, peers, rows, *weights or [None])
+def _validation_shard(model: Trainable, peers: Peers, training: Examples, request: FitRequest) -> Examples:
+    if request.validation is None:
+        # This worker got no validation rows. One row without weight keeps it in step with the others.
+        first_target = np.asarray(request.training[1])[:1]
+        return shards.shard_examples(model, peers, training.matrix[:1], first_target, np.zeros(1))
+    X, *targets_and_weights = request.validation
+    return shards.shard_examples(model, peers, model.encode(X, like=training.matrix), *targets_and_weights)
 
 
 @dataclass
 class _OnCluster:
     """A tree method that bins as `histograms` does, and grows with the other workers."""
 
-    histograms: Histograms
+    histograms: TreeMethod
     learner: TreeLearner
     peers: Peers
     setup_bytes: int = 0

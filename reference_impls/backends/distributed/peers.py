@@ -31,18 +31,18 @@ class WorkerGroup:
 
     name: str
     addresses: Sequence[str]
-    identities: Sequence[str]  # a worker that is restarted may keep its address, but not this
+    identities: Sequence[str]  # A restarted worker may keep its address, but not its identity.
 
 
 def listen(dask_worker: Any) -> str:
-    """Let a worker receive messages. Returns its identity."""
+    """Let a worker receive messages, and return its identity."""
     dask_worker.handlers[_HANDLER] = _receive
     return str(dask_worker.id)
 
 
 async def _receive(comm: Any, inbox: Sequence[Any]) -> Any:
     messages = _INBOXES.setdefault((inbox[0], inbox[1], inbox[2]), queue.SimpleQueue())
-    comm.allow_offload = False  # bytes need no decoding, so a further thread would only delay them
+    comm.allow_offload = False  # Bytes need no decoding, so a further thread would only delay them.
     with contextlib.suppress(OSError):
         while True:
             messages.put(await comm.read())
@@ -50,21 +50,24 @@ async def _receive(comm: Any, inbox: Sequence[Any]) -> Any:
 
 
 class Peers:
-    """For a running task. All the crew must make the same calls, in the same order."""
+    """A running task's collective operations. All the workers must make the same calls, in the same order."""
 
     def __init__(self, group: WorkerGroup, rank: int) -> None:
-        self.rank, self.size, self._group = rank, len(group.addresses), group
+        self.rank = rank
+        self.size = len(group.addresses)
+        self._group = group
         self.bytes_sent = self.exchanges = 0
         self._worker = distributed.get_worker()
         self._task = self._worker.state.tasks[self._worker.get_current_task()]
         self._others = [other for other in range(self.size) if other != rank]
         self._comms: dict[int, Any] = {}
-        self._turn = asyncio.Lock()  # keeps the messages in order
+        self._turn = asyncio.Lock()  # The lock keeps the messages in order.
         if self._worker.id != group.identities[rank]:
             raise PeerLost(group.addresses[rank])
 
     def __enter__(self) -> Self:
-        distributed.secede()  # or two fits could each hold the only thread of a worker that the other waits for
+        # Without this, each of two fits could hold the only thread of a worker that the other fit waits for.
+        distributed.secede()
         self._inboxes = {
             other: _INBOXES.setdefault((self._group.name, self.rank, other), queue.SimpleQueue())
             for other in self._others
@@ -85,25 +88,28 @@ class Peers:
         return received
 
     def all_gather[Value](self, value: Value) -> list[Value]:
-        """By rank. Each step doubles what a worker has (Bruck et al., 1997)."""
-        values = [value]  # its own, then those of the ranks that follow
+        """Return every worker's value, by rank. Each step doubles what a worker has (Bruck et al., 1997)."""
+        values = [value]  # This worker's value comes first, then those of the following ranks.
         while len(values) < self.size:
             values += self._shift(values[: self.size - len(values)], -len(values))
         return values[-self.rank :] + values[: -self.rank]
 
     def gather_records(self, records: Array) -> Array:
-        """A row for each worker. As bytes, since a pickled dtype is longer than most such arrays."""
+        """Return every worker's records, a row for each.
+
+        They travel as bytes, since a pickled dtype is longer than most such arrays.
+        """
         joined = bytearray().join(self.all_gather(records.tobytes()))
         return np.frombuffer(joined, records.dtype).reshape(self.size, *records.shape)
 
     def reduce_scatter(self, parts: Sequence[Array]) -> Array:
-        """The sum over the workers of their parts for this one."""
-        own = [*parts[self.rank :], *parts[: self.rank]]
-        while len(own) > 1:  # each step hands on half of the partial sums
-            kept = (len(own) + 1) // 2
-            received = self._shift(own[kept:], kept)
-            own = [*map(np.add, own, received, strict=False), *own[len(received) : kept]]
-        return own[0]
+        """Return the sum of the parts that all the workers have for this one."""
+        sums = [*parts[self.rank :], *parts[: self.rank]]
+        while len(sums) > 1:  # Each step hands on half of the partial sums.
+            kept = (len(sums) + 1) // 2
+            received = self._shift(sums[kept:], kept)
+            sums = [*map(np.add, sums, received, strict=False), *sums[len(received) : kept]]
+        return sums[0]
 
     def _shift[Value](self, value: Value, distance: int) -> Value:
         """Send to the worker that many ranks on, and receive from the one as many before."""
@@ -136,11 +142,12 @@ class Peers:
                 await comm.write({"op": _HANDLER, "reply": False, "inbox": (self._group.name, other, self.rank)})
             except OSError as error:
                 raise PeerLost(self._group.addresses[other]) from error
-            self._comms[other], comm.allow_offload = comm, False
+            self._comms[other] = comm
+            comm.allow_offload = False
 
     async def _send(self, pickled: bytes, receiver: int) -> None:
         async with self._turn:
-            with contextlib.suppress(OSError):  # whoever waits for that worker will say so
+            with contextlib.suppress(OSError):  # A worker that waits for the lost one will report it.
                 await self._comms[receiver].write(pickled)
 
     async def _close(self) -> None:

@@ -1,4 +1,4 @@
-"""Getting rows to the workers, without their passing through this process, and seeing the workers' tasks through."""
+"""Getting rows to the workers without passing them through this process, and running a task on every worker."""
 
 import contextlib
 import uuid
@@ -14,7 +14,8 @@ from .peers import PeerLost, WorkerGroup, listen
 
 type Part = tuple[Any, ...]  # some rows of X and y, and of the weights if there are any
 
-_POLL_SECONDS, _SECONDS_FOR_A_CAUSE = 1, 2
+_POLL_SECONDS = 1
+_SECONDS_FOR_A_CAUSE = 2
 
 
 def current_client() -> Any:
@@ -27,54 +28,73 @@ def current_client() -> Any:
     return client
 
 
-def parts_of(client: Any, columns: Sequence[Any]) -> list[Any]:
-    """Futures of `Part`s, from X, y and any weights. Rows that are in memory are dealt out evenly."""
-    X, *others = columns = [column for column in columns if column is not None]
+def _parts_of(client: Any, columns: Sequence[Any]) -> list[Any]:
+    columns = [column for column in columns if column is not None]
     if not any(map(dask.is_dask_collection, columns)):
-        columns = [own if hasattr(own, "shape") else np.asarray(own) for own in columns]
-        if len(lengths := {own.shape[0] for own in columns}) > 1:
-            raise ValueError(f"X, y and the weights must have as many rows as each other, not {sorted(lengths)}.")
-        workers = list(client.nthreads())
-        bounds = np.linspace(0, columns[0].shape[0], len(workers) + 1).astype(int)
-        columns = [own.tocsr() if hasattr(own, "tocsr") else own for own in columns]
-        parts = [tuple(getattr(own, "iloc", own)[a:b] for own in columns) for a, b in pairwise(bounds)]
-        return [client.scatter([part], [worker], hash=False)[0] for part, worker in zip(parts, workers, strict=True)]
+        return _scatter_evenly(client, columns)
     if not all(map(dask.is_dask_collection, columns)):
         raise ValueError("X, y and the weights must all be Dask collections, or none of them.")
+    X, *others = columns
     if hasattr(X, "chunks") and X.ndim == 2:
         X = X.rechunk({1: -1})
-        is_known = not np.isnan(X.shape[0])
-        others = [own.rechunk({0: X.chunks[0]}) if is_known and own.shape[:1] == X.shape[:1] else own for own in others]
-    blocks = [np.ravel(np.array(own.to_delayed(), object)) for own in (X, *others)]
-    if len({len(own) for own in blocks}) > 1:
-        counts = " and ".join(str(len(own)) for own in blocks)
-        raise ValueError(f"X, y and the weights must be partitioned alike, but they have {counts} partitions.")
+        has_known_length = not np.isnan(X.shape[0])
+        for position, column in enumerate(others):
+            if has_known_length and column.shape[:1] == X.shape[:1]:
+                others[position] = column.rechunk({0: X.chunks[0]})
+    blocks = [np.ravel(np.array(column.to_delayed(), object)) for column in (X, *others)]
+    counts = [len(partitions) for partitions in blocks]
+    if len(set(counts)) > 1:
+        listed = " and ".join(map(str, counts))
+        raise ValueError(f"X, y and the weights must be partitioned alike, but they have {listed} partitions.")
     return list(client.compute([dask.delayed(part) for part in zip(*blocks, strict=True)]))
 
 
-def deal(client: Any, parts: list[Any], workers: Sequence[str]) -> dict[str, list[Any]]:
-    """Each part stays where it is, unless that worker has more than its share."""
-    holders, shards = client.who_has(parts), {worker: list[Any]() for worker in workers}
-    share, spare, strays = len(parts) // len(workers), len(parts) % len(workers), []
+def _scatter_evenly(client: Any, columns: Sequence[Any]) -> list[Any]:
+    """Send each worker an equal part of rows that are in this process's memory."""
+    columns = [column if hasattr(column, "shape") else np.asarray(column) for column in columns]
+    lengths = {column.shape[0] for column in columns}
+    if len(lengths) > 1:
+        raise ValueError(f"X, y and the weights must have as many rows as each other, not {sorted(lengths)}.")
+    workers = list(client.nthreads())
+    bounds = np.linspace(0, columns[0].shape[0], len(workers) + 1).astype(int)
+    columns = [column.tocsr() if hasattr(column, "tocsr") else column for column in columns]
+    by_position = [getattr(column, "iloc", column) for column in columns]
+    parts = [tuple(column[start:stop] for column in by_position) for start, stop in pairwise(bounds)]
+    return [client.scatter([part], [worker], hash=False)[0] for part, worker in zip(parts, workers, strict=True)]
+
+
+def assign_parts(client: Any, parts: list[Any], workers: Sequence[str]) -> dict[str, list[Any]]:
+    """Divide the parts evenly among the workers. A part stays where it is, unless that worker has its share."""
+    shards = {worker: list[Any]() for worker in workers}
+    if not parts:
+        return shards
+    holders = client.who_has(parts)
+    share, remainder = divmod(len(parts), len(workers))
+    to_move = []
     for part in parts:
-        keeper = min(shards.keys() & holders.get(part.key, ()), key=lambda one: len(shards[one]), default=None)
-        if keeper is None or len(shards[keeper]) >= share + (spare > 0):
-            strays.append(part)
-        else:
-            shards[keeper].append(part)
-            spare -= len(shards[keeper]) > share
-    for part in strays:
+        candidates = shards.keys() & holders.get(part.key, ())
+        holder = min(candidates, key=lambda worker: len(shards[worker]), default=None)
+        capacity = share + 1 if remainder > 0 else share
+        if holder is None or len(shards[holder]) >= capacity:
+            to_move.append(part)
+            continue
+        shards[holder].append(part)
+        if len(shards[holder]) > share:
+            remainder -= 1
+    for part in to_move:
         min(shards.values(), key=len).append(part)
     return shards
 
 
-def without_empty(client: Any, parts: list[Any]) -> list[Any]:
+def nonempty_parts(client: Any, columns: Sequence[Any]) -> list[Any]:
+    """Return futures of the `Part`s that have rows, from X, y and any weights."""
+    parts = _parts_of(client, columns)
     sizes = client.gather(client.map(_count_rows, parts))
     return [part for part, size in zip(parts, sizes, strict=True) if size]
 
 
 def _count_rows(part: Part) -> int:
-    if len(lengths := {own.shape[0] for own in part}) > 1:
+    if len(lengths := {column.shape[0] for column in part}) > 1:
         raise ValueError(
             f"X, y and the weights must be partitioned alike, but one partition has {sorted(lengths)} rows."
         )
@@ -113,7 +133,7 @@ def _wait(futures: list[Any], seconds: float) -> None:
 
 def _raise_any_failure(client: Any, futures: list[Any], addresses: list[str]) -> None:
     if any(future.status == "error" for future in futures):
-        # The others lose the worker that fails, and may be quicker to say so than it is to say why.
+        # The other workers lose the one that fails, and may report that before it reports the cause.
         _wait(futures, _SECONDS_FOR_A_CAUSE)
         errors = [future.exception() for future in futures if future.status == "error"]
         raise min(errors, key=lambda error: isinstance(error, PeerLost))

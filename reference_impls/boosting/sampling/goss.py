@@ -23,13 +23,17 @@ class GOSS:
             raise ValueError("GOSS's two rates are shares of all the rows, so they must add up to 1 at most.")
 
     def row_weights(self, gradients: Array, weights: Array | None, random: np.random.Generator) -> Array:
-        sizes = np.abs(gradients[..., 0]).sum(axis=0) * (1 if weights is None else weights)
+        sizes = np.abs(gradients[..., 0]).sum(axis=0)
+        if weights is not None:
+            sizes = sizes * weights
         factors = (random.random(len(sizes), np.float32) * (1 - self.a) < self.b).astype(np.float32)
         if self.reweigh:
             factors *= (1 - self.a) / self.b
         if (top := int(self.a * len(sizes))) > 0:
             # Early on, most gradients are equal. Ties are drawn by lot, or the file's order would choose.
-            bar = np.partition(sizes, -top)[-top]
-            is_larger, tied = sizes > bar, np.flatnonzero(sizes == bar)
-            factors[is_larger] = factors[random.choice(tied, top - is_larger.sum(), replace=False, shuffle=False)] = 1
+            threshold = np.partition(sizes, -top)[-top]
+            is_larger = sizes > threshold
+            tied = np.flatnonzero(sizes == threshold)
+            factors[is_larger] = 1
+            factors[random.choice(tied, top - is_larger.sum(), replace=False, shuffle=False)] = 1
         return factors

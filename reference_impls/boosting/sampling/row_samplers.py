@@ -1,4 +1,4 @@
-"""Which rows and features a tree may learn from."""
+"""The row sampler's interface, uniform subsampling, and the adapter for a user's sampling function."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ import numpy as np
 from ...kernels.runtime.compiler import Array
 from ..custom_loss import by_row
 
-# From the rows' gradients and hessians, weights included, to a factor for each row's weight: 0 leaves it out.
+# A sampling function gets the rows' weighted gradients and hessians. It returns a factor for each row's weight, where 0
+# leaves the row out.
 type SamplingFunction = Callable[[Array, Array, np.random.Generator], Array]
 
 
@@ -20,7 +21,7 @@ class RowSampler(Protocol):
         """A sample serves for this many rounds."""
 
     def row_weights(self, gradients: Array, weights: Array | None, random: np.random.Generator) -> Array | None:
-        """A factor for each row's weight, 0 to leave it out. None keeps every row as it is."""
+        """Return a factor for each row's weight, 0 to leave the row out, or None to keep every row as it is."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,7 @@ class CustomSampler:
     def row_weights(self, gradients: Array, weights: Array | None, random: np.random.Generator) -> Array:
         weighted = gradients if weights is None else gradients * weights[:, np.newaxis]
         factors = np.asarray(self.function(by_row(weighted[..., 0]), by_row(weighted[..., 1]), random), np.float32)
-        if factors.shape != (rows := gradients.shape[1],) or not 0 <= factors.min() <= factors.max() < np.inf:
+        rows = gradients.shape[1]
+        if factors.shape != (rows,) or not 0 <= factors.min() <= factors.max() < np.inf:
             raise ValueError(f"A row sampler must return a finite factor, 0 or more, for each of the {rows:,} rows.")
         return factors
-
-
-def sample_features(count: int, fraction: float, random: np.random.Generator) -> Array | None:
-    """A mask that keeps `fraction` of the features, rounded down, and at least one. None keeps all."""
-    return None if fraction == 1 else random.permutation(count) < max(int(count * fraction + 1e-9), 1)

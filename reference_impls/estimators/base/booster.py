@@ -1,28 +1,28 @@
 """What the gradient boosters share as estimators: fitting a recipe, and predicting through its loss."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-import scipy.sparse
+from sklearn.base import clone
 
-from ...backends.cuda import backend
-from ...backends.distributed.tree_learner import TreeLearner
+from ...backends.cpu import CPUBackend
+from ...backends.protocol import BoostingBackend, FitRequest, RawData, Trainable
 from ...boosting.custom_gain import ALWAYS_NAN, SplitGain, compile_gain, compile_probe
 from ...boosting.custom_loss import CustomLoss, Derivatives, Objective
 from ...boosting.learners import TreePerOutput
 from ...boosting.loop import Recipe, Schedule, StoppingRule, boost
 from ...boosting.losses import Loss, SquaredError, cross_entropy
 from ...boosting.sampling.row_samplers import CustomSampler, RowSampler, SamplingFunction, UniformRows
-from ...core.inputs import Examples
+from ...core.inputs import Categories, Examples, Matrix
 from ...core.sample_weights import weight_of_one_row
 from ...core.thread_pool import ThreadPool, count_threads
+from ...core.util import limit
 from ...kernels.runtime.compiler import Array
 from ...kernels.shared.layout import TreeParams
 from ...oblivious.category_encoders import CategoryEncoder, StatisticsEncoder, WithEncodedCategories
-from .constraints import limit
 from .estimator import BaseTreeModel, Classifier, Regressor, estimator, generator
 
 _SMALLEST_SPAN = 1e-30
@@ -57,11 +57,12 @@ class Booster(BaseTreeModel):
     @abstractmethod
     def _choose_loss(self) -> Loss: ...
 
-    def _tree_learner(self) -> TreeLearner:
-        return TreeLearner()
+    def _backend(self) -> BoostingBackend:
+        return CPUBackend()
 
     def _shared_params(self) -> TreeParams:
-        depth, leaves = limit(self.max_depth), limit(self.max_leaves)
+        depth = limit(self.max_depth)
+        leaves = limit(self.max_leaves)
         custom_gain = compile_gain(self.split_gain) if self.split_gain else 0
         return TreeParams(
             self.learning_rate, depth, leaves, min_split_gain=self.min_split_gain, custom_gain=custom_gain
@@ -97,78 +98,40 @@ class Booster(BaseTreeModel):
         on_round: Callable[[], object] | None = None,
         stopping: StoppingRule | None = None,
     ) -> Self:
-        """`validation` is `(X, y)` or `(X, y, sample_weight)`: rows to measure after each round, before `on_round`."""
+        """Fit the model.
+
+        `validation` is `(X, y)` or `(X, y, sample_weight)`: rows to measure after each round, before `on_round` is
+        called.
+        """
         if validation is not None and not (isinstance(validation, tuple | list) and len(validation) in (2, 3)):
             raise ValueError("validation must be (X, y) or (X, y, sample_weight).")
         if validation is None and (stopping or self.early_stopping_rounds is not None):
             raise ValueError("early_stopping_rounds needs held-out rows: call fit(X, y, validation=(X2, y2)).")
         self._start_fit(y)
-        if self._is_for_card:
-            backend.check_options(self.get_params())
-        if self._tree_learner().kind != "serial":
-            self._fit_on_cluster((X, y, sample_weight), validation, on_round, stopping)
-            return self
-        training, recipe = self._learn_table(X, y, sample_weight), self._recipe()
-        if self._is_for_card:
-            from ...backends.cuda.recipes import on_device
-
-            backend.check_rows(training, self.categories_, getattr(self, "one_hot_max_size", backend.MAX_BINS))
-            recipe = on_device(recipe)
-        self._boost(recipe, training, self._validation_examples(training, validation), on_round, stopping)
+        self._backend().fit(_TrainableBooster(self), FitRequest((X, y, sample_weight), validation, on_round, stopping))
         return self
 
-    @property
-    def _is_for_card(self) -> bool:
-        return getattr(self, "device", "cpu") == "cuda"
-
     def _raw_scores(self, X: Any) -> Array:
-        """Both devices give the same scores, so a model from a GPU predicts on a machine without one."""
-        trees, matrix = self._trees(), self._matrix(X, training=False)
-        if not (self._is_for_card and backend.has_gpu()) or scipy.sparse.issparse(matrix) or trees.category_tables:
-            return trees.raw_scores(matrix, self.n_jobs)
-        from ...backends.cuda.prediction import raw_scores
+        trees = self._trees()
+        return self._backend().raw_scores(trees, self._matrix(X, training=False), self.n_jobs)
 
-        return raw_scores(trees, matrix)
-
-    def _fit_on_cluster(
-        self,
-        training: tuple[Any, ...],
-        validation: tuple[Any, ...] | None,
-        on_round: object,
-        stopping: StoppingRule | None,
-    ) -> None:
-        if on_round:
-            raise ValueError("The rounds of a fit on a cluster run on its workers, so it takes no on_round.")
-        try:
-            from ...backends.distributed import fitting
-        except ModuleNotFoundError as error:
-            raise ImportError("This tree_learner needs Dask: install gbdt-harness with its extra [cluster].") from error
-        self.__dict__.update(fitting.fit(self, training, validation, stopping))
-
-    def _validation_examples(self, training: Examples, validation: tuple[Any, ...] | None) -> Examples | None:
-        if validation is None:
-            return None
-        matrix = self._matrix(validation[0], training=False, like=training.matrix)
-        return self._examples(matrix, *validation[1:], training=False)
-
-    def _boost(
-        self,
-        recipe: Recipe,
-        training: Examples,
-        held_out: Examples | None,
-        on_round: Callable[[], object] | None = None,
-        stopping: StoppingRule | None = None,
-    ) -> None:
+    def _boost(self, recipe: Recipe, training: Examples, validation: Examples | None, request: FitRequest) -> None:
         random = generator(self.random_state)
-        schedule = Schedule(self.n_estimators, self.early_stopping_rounds, self.colsample, random, on_round, stopping)
+        schedule = Schedule(
+            self.n_estimators, self.early_stopping_rounds, self.colsample, random, request.on_round, request.stopping
+        )
         with ThreadPool(count_threads(self.n_jobs)) as pool:
-            boosted = boost(self._with_custom_parts(recipe), schedule, training, held_out, self.categories_, pool)
+            boosted = boost(self._with_custom_parts(recipe), schedule, training, validation, self.categories_, pool)
             if not boosted.ensemble.depths.any():
                 self._check_gain(recipe, training, pool)
-        self.ensemble_, self.validation_losses_ = boosted.ensemble, boosted.validation_losses
+        self.ensemble_ = boosted.ensemble
+        self.validation_losses_ = boosted.validation_losses
 
     def _check_gain(self, recipe: Recipe, training: Examples, pool: ThreadPool) -> None:
-        """For a model without a split. A gain may find none worth making, but one that is always NaN is a mistake."""
+        """Explain a model without a split.
+
+        A custom gain may find no split worth making, but one that is always NaN is a mistake.
+        """
         if self.split_gain is None:
             return
         assert isinstance(recipe.learner, TreePerOutput)
@@ -188,6 +151,65 @@ class Booster(BaseTreeModel):
     def n_estimators_(self) -> int:
         """The rounds that the model holds."""
         return self._trees().rounds
+
+
+@dataclass(frozen=True)
+class _TrainableBooster:
+    """A booster as the `Trainable` that backends see. This keeps a fit's steps out of the estimator's interface."""
+
+    booster: Booster
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        return dict(self.booster.get_params(deep=False))
+
+    @property
+    def is_classifier(self) -> bool:
+        return isinstance(self.booster, Classifier)
+
+    @property
+    def categories(self) -> Categories:
+        return self.booster.categories_
+
+    def learn_table(self, data: RawData) -> Examples:
+        return self.booster._learn_table(*data)
+
+    def learn_columns(self, X: Any, categories: Categories) -> Matrix:
+        self.booster.categories_ = categories
+        return self.booster._matrix(X, training=True)
+
+    def learn_targets(self, y: Array) -> None:
+        self.booster._targets(y, training=True)
+
+    def checked_targets(self, y: Any) -> Array:
+        return self.booster._checked_targets(y)
+
+    def encode(self, X: Any, like: Matrix) -> Matrix:
+        return self.booster._matrix(X, training=False, like=like)
+
+    def examples(self, matrix: Matrix, y: Any, weights: Any = None) -> Examples:
+        return self.booster._examples(matrix, y, weights, training=False)
+
+    def recipe(self) -> Recipe:
+        return self.booster._recipe()
+
+    def boost(self, recipe: Recipe, training: Examples, validation: Examples | None, request: FitRequest) -> None:
+        self.booster._boost(recipe, training, validation, request)
+
+    def replica(self) -> Trainable:
+        copy = clone(self.booster)
+        if copy.random_state is None:
+            copy.random_state = np.random.randint(2**31)
+        return _TrainableBooster(copy)
+
+    def default_to_threads(self, threads: int) -> None:
+        self.booster.n_jobs = self.booster.n_jobs or threads
+
+    def fitted_attributes(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self.booster).items() if name.endswith("_")}
+
+    def adopt(self, fitted_attributes: Mapping[str, Any]) -> None:
+        self.booster.__dict__.update(fitted_attributes)
 
 
 class BoostedClassifier(Classifier, Booster):
@@ -215,7 +237,9 @@ class BoostedClassifier(Classifier, Booster):
         return map(self._labels, self._staged_scores(X))
 
     def _labels(self, scores: Array) -> Array:
-        return super()._labels(self._loss().predictions(scores).T if isinstance(self.objective, Objective) else scores)
+        if isinstance(self.objective, Objective):
+            scores = self._loss().predictions(scores).T
+        return super()._labels(scores)
 
 
 class BoostedRegressor(Regressor, Booster):

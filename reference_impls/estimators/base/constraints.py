@@ -1,4 +1,4 @@
-"""What each parameter may be. A name means the same in every algorithm."""
+"""The values that each parameter may take. A name has the same meaning and range in every algorithm."""
 
 from dataclasses import Field
 from numbers import Integral, Real
@@ -7,18 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
 
 from ...boosting.custom_loss import Objective
-from ...kernels.impurity.layout import CARTParams
-from ...kernels.shared.layout import UNLIMITED, TreeParams
-
-
-def limit(value: int | None) -> int:
-    return UNLIMITED if value is None else min(int(value), UNLIMITED)
-
-
-def for_kernels[Settings: (TreeParams, CARTParams)](settings: Settings) -> Settings:
-    """Give each field its declared type: an integer in place of a float would compile every kernel again."""
-    kinds = type(settings).__annotations__.values()
-    return type(settings)(*(kind(value) for kind, value in zip(kinds, settings, strict=True)))
+from ...kernels.shared.layout import UNLIMITED
 
 
 def _whole_from(lowest: int) -> Interval:
@@ -64,4 +53,6 @@ _CONSTRAINTS: dict[str, list[Any]] = {
 def constraints_of(parameter: Field[Any]) -> list[Any]:
     if get_origin(parameter.type) is Literal:
         return [StrOptions(set(get_args(parameter.type)))]
-    return ["boolean"] if parameter.type is bool else _CONSTRAINTS[parameter.name]
+    if parameter.type is bool:
+        return ["boolean"]
+    return _CONSTRAINTS[parameter.name]

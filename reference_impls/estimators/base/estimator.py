@@ -37,7 +37,7 @@ def generator(random_state: Any) -> np.random.Generator:
 
 @estimator
 class BaseTreeModel(BaseEstimator, ABC):
-    """Fitting sets `ensemble_`."""
+    """The base of every estimator. Fitting sets `ensemble_`."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]]
     _weight_type: ClassVar[type] = np.float64
@@ -76,17 +76,17 @@ class BaseTreeModel(BaseEstimator, ABC):
         return trees
 
     def _tree_weights(self) -> Array | None:
-        """How much each tree counts for importance. By default, as much as it gains."""
+        """Return how much each tree counts for importance. With None, each counts as much as it gains."""
         return None
 
     def _leaf_classes(self) -> Array | None:
-        """The classes, if a leaf's values are votes for them."""
+        """Return the classes, if a leaf's values are votes for them."""
         return None
 
     def _labelled_tree(self, index: int) -> export.LabelledTree:
         trees = self._trees()
         names = getattr(self, "feature_names_in_", [f"x{position}" for position in range(self.n_features_in_)])
-        derived = [f"{one.name} of {' × '.join(names[i] for i in one.features)}" for one in trees.category_tables]
+        derived = [f"{table.name} of {' × '.join(names[i] for i in table.features)}" for table in trees.category_tables]
         return export.LabelledTree(trees.tree(index), [*names, *derived], self.categories_, self._leaf_classes())
 
     def _start_fit(self, y: Any) -> None:
@@ -101,8 +101,13 @@ class BaseTreeModel(BaseEstimator, ABC):
         return self._learn_table(X, y, sample_weight)
 
     def _learn_table(self, X: Any, y: Any, sample_weight: Any = None) -> Examples:
-        self.categories_ = Categories.learn(X := plain_table(X))
-        return self._examples(self._matrix(X, training=True), y, sample_weight, training=True)
+        return self._examples(self._learn_columns(X), y, sample_weight, training=True)
+
+    def _learn_columns(self, X: Any) -> Matrix:
+        """Learn the training table's names and categories, and encode it."""
+        X = plain_table(X)
+        self.categories_ = Categories.learn(X)
+        return self._matrix(X, training=True)
 
     def _examples(self, matrix: Matrix, y: Any, sample_weight: Any = None, *, training: bool) -> Examples:
         y = self._checked_targets(y)
@@ -116,7 +121,7 @@ class BaseTreeModel(BaseEstimator, ABC):
         return Examples(matrix, self._targets(y, training), weights)
 
     def _scaled_weights(self, weights: Array) -> Array:
-        """Most models care only for the weights' ratios."""
+        """Rescale the training weights. Most models depend only on their ratios, and leave them as they are."""
         return weights
 
     @staticmethod
@@ -126,7 +131,8 @@ class BaseTreeModel(BaseEstimator, ABC):
 
     def _matrix(self, X: Any, training: bool, like: Matrix | None = None) -> Matrix:
         # A DataFrame's names are checked first, since they explain a misplaced column best.
-        named = hasattr(X := plain_table(X), "columns")
+        X = plain_table(X)
+        named = hasattr(X, "columns")
         if named and (training or not self._has_the_same_names(X)):
             self._validate_names(X, training)
         matrix = self.categories_.encode(X)
@@ -137,7 +143,10 @@ class BaseTreeModel(BaseEstimator, ABC):
         return matrix
 
     def _validate_names(self, frame: Any, training: bool) -> None:
-        """scikit-learn's `feature_names_in_` is only for text. Other names, such as years, go in `column_names_`."""
+        """Learn or check the column names.
+
+        `feature_names_in_` is only for text, so other names go in `column_names_`.
+        """
         validate_data(self, frame, reset=training, skip_check_array=True)
         names = vars(self).get("feature_names_in_", vars(self).get("column_names_"))
         if names is not None:
@@ -146,7 +155,10 @@ class BaseTreeModel(BaseEstimator, ABC):
             self.column_names_ = column_names(frame)
 
     def _has_the_same_names(self, frame: Any) -> bool:
-        """scikit-learn's check takes longer than predicting a row, so it is kept for explaining a difference."""
+        """Compare the names quickly.
+
+        scikit-learn's check takes longer than predicting a row, so it only explains a difference.
+        """
         if not isinstance(frame, pd.DataFrame):
             return False
         given = frame.columns.tolist()
@@ -193,11 +205,13 @@ class Classifier(ClassifierMixin, BaseTreeModel):
     def _labels(self, scores: Array) -> Array:
         if len(scores) > 2:
             return np.asarray(self.classes_[scores.argmax(0)])
-        return np.asarray(self.classes_[(scores[-1] > (scores[0] if len(scores) == 2 else 0)).view(np.int8)])
+        first_class_score = scores[0] if len(scores) == 2 else 0
+        is_second_class = scores[-1] > first_class_score
+        return np.asarray(self.classes_[is_second_class.view(np.int8)])
 
 
 class ProbabilityClassifier(Classifier):
-    """One whose raw scores are the classes' shares of the rows, or of the votes."""
+    """A classifier whose raw scores are already probabilities: the classes' shares of the rows or of the votes."""
 
     def predict_proba(self, X: Any) -> Array:
         return self._raw_scores(X).T

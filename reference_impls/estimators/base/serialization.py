@@ -38,10 +38,8 @@ _RESULTS = (
 def save(model: Any, path: Path) -> None:
     arrays = {name: getattr(model.ensemble_, name) for name in _ARRAYS}
     for index, category_table in enumerate(model.ensemble_.category_tables):
-        arrays[_keys_name(category_table.features)], arrays[f"values_{index}"] = (
-            category_table.keys,
-            category_table.values,
-        )
+        arrays[_keys_name(category_table.features)] = category_table.keys
+        arrays[f"values_{index}"] = category_table.values
     arrays |= {name: np.asarray(vars(model)[name]) for name in _RESULTS if name in vars(model)}
     header = {
         "format_version": FORMAT_VERSION,
@@ -59,7 +57,7 @@ def save(model: Any, path: Path) -> None:
     }
     if hasattr(model, "classes_"):
         header["classes"] = _pack(pd.Index(model.classes_), "classes", arrays)
-        if model.classes_.dtype.kind in "UM":  # pandas has other types for these
+        if model.classes_.dtype.kind in "UM":  # pandas has other types for text and dates.
             header["class_dtype"] = model.classes_.dtype.str
     content = io.BytesIO()
     np.savez(content, header=json.dumps(header, default=_plain), allow_pickle=False, **arrays)
@@ -67,8 +65,8 @@ def save(model: Any, path: Path) -> None:
 
 
 def _write_atomically(path: Path, content: memoryview) -> None:
-    """A failure leaves an earlier file as it was. A link to the file stays a link."""
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+    """Replace the file in one step, so that a failure leaves it as it was. A link to the file stays a link."""
+    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
         path.write_bytes(content)
         return
     path = path.resolve()
@@ -99,7 +97,7 @@ def load(path: Path, classes: Mapping[str, Any]) -> Any:
                 return _restore(_built(header["model"], classes), header, archive)
         except MemoryError:
             raise
-        except Exception as error:  # the readers of ZIP, NumPy and Parquet files raise errors of many kinds
+        except Exception as error:  # The readers of ZIP, NumPy and Parquet files raise errors of many kinds.
             raise ValueError(f"{path} is not a saved model, or is damaged: {error}") from error
     raise ValueError(f"{path} has format {header['format_version']}, from a newer release. Upgrade to open it.")
 
@@ -126,12 +124,15 @@ def _restore(model: Any, header: dict[str, Any], archive: Mapping[str, Array]) -
 
 
 def _described(value: Any) -> Any:
-    """A model's class and parameters, as JSON can hold them."""
+    """Describe a model's class and parameters in values that JSON can hold."""
     if isinstance(value, Objective) and value.predictions:
         raise TypeError("This model needs its objective's code to predict, which a saved file can't hold. Use pickle.")
     if isinstance(value, BaseEstimator):
         parameters = value.get_params(deep=False).items()
-        return {"class": type(value).__name__, "parameters": {name: _described(own) for name, own in parameters}}
+        return {
+            "class": type(value).__name__,
+            "parameters": {name: _described(parameter) for name, parameter in parameters},
+        }
     if isinstance(value, dict):
         return {"items": list(value.items())}  # JSON would turn the keys into text
     is_only_for_fitting = callable(value) or isinstance(value, np.random.RandomState | Objective | RowSampler)
@@ -143,11 +144,13 @@ def _built(entry: Any, classes: Mapping[str, Any]) -> Any:
         return entry
     if "items" in entry:
         return dict(entry["items"])
-    return classes[entry["class"]](**{name: _built(own, classes) for name, own in entry["parameters"].items()})
+    return classes[entry["class"]](
+        **{name: _built(parameter, classes) for name, parameter in entry["parameters"].items()}
+    )
 
 
 def _keys_name(features: Sequence[int]) -> str:
-    """Lookups on the same features share their keys."""
+    """Name the keys of a category table. Tables of the same features share their keys."""
     return "_".join(map(str, ["keys", *features]))
 
 
@@ -158,7 +161,10 @@ def _plain(value: Any) -> Any:
 
 
 def _pack(labels: pd.Index, name: str, arrays: dict[str, Array]) -> _Labels:
-    """Plain labels go into the header. Parquet, which is slow to start, keeps a type such as dates or intervals."""
+    """Store labels.
+
+    Plain ones go into the header, and types such as dates or intervals into Parquet, which is slow to start.
+    """
     if labels.dtype == object:
         return list(labels)
     if labels.dtype == "str" or (isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "biuf"):
@@ -177,37 +183,43 @@ def _unpack(entry: _Labels, archive: Mapping[str, Array]) -> pd.Index:
 
 def _check(trees: Ensemble, categories: Categories) -> None:
     """The kernels trust every index, so a file must not hand them one that is out of range."""
-    nodes, sizes = trees.nodes, trees.sizes
+    nodes = trees.nodes
+    sizes = trees.sizes
     if nodes.dtype != FITTED_NODE or trees.roots[0] != 0 or sizes.min() < 1:
         raise ValueError("its trees are not laid end to end")
-    is_split, multiway = nodes["left"] != NONE, nodes["branches"][0] > 0
-    splits, size = {name: nodes[name][is_split] for name in _POINTING_FIELDS}, sizes.repeat(sizes)[is_split]
+    is_split = nodes["left"] != NONE
+    multiway = nodes["branches"][0] > 0
+    splits = {name: nodes[name][is_split] for name in _POINTING_FIELDS}
+    size = sizes.repeat(sizes)[is_split]
     position = (np.arange(len(nodes)) - trees.roots.repeat(sizes))[is_split]
     fan_outs = splits["branches"].astype(int) if multiway else np.full(len(size), 2)
     levels = trees.all_levels[splits["feature"]] * (not multiway)
     set_starts = splits["left_set"] + trees.set_origins.repeat(sizes)[is_split]
     set_bytes = np.where(splits["set_size"], 4 * splits["set_size"].astype(int), levels // 8 + 1)
-    sound = (
-        np.array_equal(trees.levels, categories.counts(len(trees.levels)))
-        and np.all((splits["feature"] >= 0) & (position < splits["left"]) & (splits["left"] + fan_outs <= size))
-        and np.all((splits["left_set"] != NONE) == (levels > 0))
-        and np.all(
-            (levels == 0) | ((set_starts >= 0) & (set_bytes > 0) & (set_starts + set_bytes <= len(trees.left_sets)))
-        )
+    has_valid_children = (
+        np.all((splits["feature"] >= 0) & (position < splits["left"]) & (splits["left"] + fan_outs <= size))
         and np.all((nodes["feature"] == NONE) == ~is_split)
-        and np.all(nodes["left_set"][~is_split] == NONE)
         and np.array_equal(nodes["branches"] > 0, is_split & multiway)
         and np.all(nodes["branches"] >= 0)
         and fan_outs.sum() == len(nodes) - len(sizes)
-        and np.all((trees.depths >= 0) & (2 * trees.depths < sizes))
-        and np.all(is_split[trees.roots] | (trees.depths == 0))
-        and all(
-            len(own.values) == len(own.keys) + 1 and trees.levels[list(own.features)].all()
-            for own in trees.category_tables
-        )
-        and all(min(own.features) >= 0 for own in trees.category_tables)
-        and trees.values.shape[0] == len(nodes)
-        and len(trees.initial_scores) > 0 == len(trees.initial_scores) % trees.values.shape[1]
     )
-    if not sound:
+    is_set_in_range = (set_starts >= 0) & (set_bytes > 0) & (set_starts + set_bytes <= len(trees.left_sets))
+    has_valid_sets = (
+        np.array_equal(trees.levels, categories.counts(len(trees.levels)))
+        and np.all((splits["left_set"] != NONE) == (levels > 0))
+        and np.all((levels == 0) | is_set_in_range)
+        and np.all(nodes["left_set"][~is_split] == NONE)
+    )
+    has_valid_depths = np.all((trees.depths >= 0) & (2 * trees.depths < sizes)) and np.all(
+        is_split[trees.roots] | (trees.depths == 0)
+    )
+    has_valid_tables = all(
+        len(table.values) == len(table.keys) + 1
+        and trees.levels[list(table.features)].all()
+        and min(table.features) >= 0
+        for table in trees.category_tables
+    )
+    outputs = len(trees.initial_scores)
+    has_valid_values = trees.values.shape[0] == len(nodes) and outputs > 0 and outputs % trees.values.shape[1] == 0
+    if not (has_valid_children and has_valid_sets and has_valid_depths and has_valid_tables and has_valid_values):
         raise ValueError("a node points outside its tree")

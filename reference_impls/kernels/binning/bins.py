@@ -148,9 +148,9 @@ def bin_dense(
             origin = start * table.row_stride + feature.source * table.column_stride
             for i in range(size):
                 values[i] = table.flat[U(origin + i * table.row_stride)]
-            edges = edges.values[edges.starts[feature.source] : edges.starts[feature.source + 1]]
+            feature_edges = edges.values[edges.starts[feature.source] : edges.starts[feature.source + 1]]
             bins = tile[index - columns if feature.kind == SPARSE else -1]
-            search(values, edges, feature.bins, bins)
+            search(values, feature_edges, feature.bins, bins)
             if feature.wide:
                 for i in range(size):
                     out.ranks[feature.column, U(target + i)] = bins[i]

@@ -3,12 +3,13 @@ import pytest
 from scipy.special import expit, softmax
 
 from reference_impls.boosting.losses import LogLoss, Softmax, SquaredError
+from reference_impls.core.loss_context import LossContext
 
 
 def gradients_of(loss, y, scores):
     out = np.zeros((*scores.shape, 2), np.float32)
-    loss.fill_gradients(y, scores, out, 0, 700)
-    loss.fill_gradients(y, scores, out, 700, len(y))
+    for rows in (slice(0, 700), slice(700, len(y))):
+        loss.fill_gradients(LossContext(y), scores, out, rows)
     return out[..., 0], out[..., 1]
 
 
@@ -33,5 +34,12 @@ def test_gradients_are_the_slope_of_the_loss(loss, outputs):
     random = np.random.default_rng(1)
     y = random.integers(0, max(outputs, 2), 1000).astype(float if loss == SquaredError() else np.int32)
     scores, step = random.normal(size=(outputs, 1000)), np.eye(outputs)[0][:, np.newaxis] * 1e-5
-    slope = (loss.row_losses(y, scores + step) - loss.row_losses(y, scores - step)) / 2e-5
+    slope = (loss.row_losses(LossContext(y), scores + step) - loss.row_losses(LossContext(y), scores - step)) / 2e-5
     np.testing.assert_allclose(gradients_of(loss, y, scores)[0][0], slope, atol=1e-6)
+
+
+def test_a_context_divides_its_rows_without_gaps_and_keeps_each_weight_with_its_target():
+    context = LossContext(np.arange(10), np.arange(10) / 2)
+    blocks = [context.take(block) for part in context.divide(3) for block in context.blocks(part, 2)]
+    assert [block.y.tolist() for block in blocks] == [[0, 1], [2], [3, 4], [5], [6, 7], [8, 9]]
+    assert all(np.array_equal(block.weights, block.y / 2) for block in blocks)

@@ -25,7 +25,7 @@ IS_SIMULATED = bool(config.ENABLE_CUDASIM)
 cuda: Any = importlib.import_module("numba.cuda" if IS_SIMULATED else "numba_cuda_mlir.cuda")
 # Our annotations are for mypy, and the compiler would take them for signatures.
 _OPTIONS = {} if IS_SIMULATED else {"annotations_as_signatures": False}
-# The simulator makes a Python thread of each, so it gets just enough for them to meet.
+# The simulator makes a Python thread of each GPU thread, so it gets just enough to test their interplay.
 THREADS, MAX_BLOCKS = (2, 2) if IS_SIMULATED else (256, 1024)
 KERNELS: dict[str, Any] = {}
 
@@ -33,20 +33,22 @@ _FROM_MATH = ("floor", "ceil", "isnan")
 # The GPU's kernels include the CPU's through `ported`, so the digest covers both folders.
 SOURCE_FOLDERS = Path(__file__).parent, KERNELS_FOLDER
 _DIGEST = digest_of_sources(*SOURCE_FOLDERS)
-warnings.filterwarnings("ignore", ".*Grid size .* will likely result in GPU under-utilization")  # near a tree's root
+# Small grids are normal near a tree's root.
+warnings.filterwarnings("ignore", ".*Grid size .* will likely result in GPU under-utilization")
 
 
 def kernel(function: Callable[..., None]) -> Any:
-    function.__qualname__ += f"_{_DIGEST}"  # names its cache, which would miss an edit to another file
+    # The name keys the cache, which would otherwise miss an edit to another file.
+    function.__qualname__ += f"_{_DIGEST}"
     KERNELS[function.__name__] = compiled = cuda.jit(function, **_OPTIONS)
     if not IS_SIMULATED:
-        with contextlib.suppress(RuntimeError):  # no folder is writable
+        with contextlib.suppress(RuntimeError):  # Enabling it fails if no folder is writable.
             compiled.enable_caching()
     return compiled
 
 
 def routine[Function: Callable[..., Any]](function: Function) -> Function:
-    # Inlined, since the compiler loses a shared array that a called function declares.
+    # The function is inlined, since the compiler loses a shared array that a called function declares.
     return cast(Function, cuda.jit(function, device=True, inline="always", **_OPTIONS))
 
 
@@ -56,33 +58,34 @@ def launch(compiled: Any, blocks: int, *arguments: Any) -> None:
 
 
 def blocks_for(items: int) -> int:
-    """For a kernel whose threads stride over that many."""
+    """Return the number of blocks for a kernel whose threads stride over that many items."""
     return min(-(-items // THREADS), MAX_BLOCKS)
 
 
 def ported[Function: Callable[..., Any]](function: Function) -> Function:
-    """A function of the CPU's kernels, compiled for the GPU from the same source, with all that it calls."""
+    """Compile a function of the CPU's kernels for the GPU from the same source, with all that it calls."""
     return cast(Function, _ported(function))
 
 
 @functools.cache
 def _ported(function: Any) -> Callable[..., Any]:
     if function is objective.score_with_custom_gain:
-        return routine(lambda arrays, extra, node, params, extra_lambda: None)  # refused long before
-    if function is gradients.power_of_two:  # the GPU's compiler can't view a scalar as another type
+        # The backend refuses a custom gain, so this is never called.
+        return routine(lambda arrays, extra, node, params, extra_lambda: None)
+    if function is gradients.power_of_two:  # The GPU's compiler can't view a scalar as another type.
         return routine(lambda exponent: np.float32(math.ldexp(1.0, int(exponent))))
     source = function.py_func
     used = {step.argval for step in dis.get_instructions(source) if step.opname == "LOAD_GLOBAL"}
-    scope = {name: _port(own, source.__code__.co_names) for name, own in source.__globals__.items() if name in used}
-    about = {"__name__": source.__module__, "__builtins__": source.__builtins__}
-    copy = types.FunctionType(source.__code__, scope | about, source.__name__)
-    return copy if IS_SIMULATED else routine(copy)  # the simulator's wrapper is slow, and only supplies `cuda`
+    scope = {name: _port(value, source.__code__.co_names) for name, value in source.__globals__.items() if name in used}
+    module_attributes = {"__name__": source.__module__, "__builtins__": source.__builtins__}
+    copy = types.FunctionType(source.__code__, scope | module_attributes, source.__name__)
+    return copy if IS_SIMULATED else routine(copy)  # The simulator's wrapper is slow, and only supplies `cuda`.
 
 
 def _port(value: Any, names: tuple[str, ...]) -> Any:
     if isinstance(value, CPUDispatcher):
         return _ported(value)
-    if value is np and not IS_SIMULATED:  # the GPU has these only from `math`, where they keep a float a float
+    if value is np and not IS_SIMULATED:  # On the GPU these come only from `math`, where they keep a float a float.
         return _module(np, {name: getattr(math if name in _FROM_MATH else np, name, None) for name in names})
     if isinstance(value, types.ModuleType) and value.__name__.startswith(f"{kernels.__name__}."):
         return _module(value, {name: _port(getattr(value, name, None), ()) for name in names})

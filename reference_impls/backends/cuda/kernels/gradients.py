@@ -1,4 +1,4 @@
-"""Row by row: bins, gradients, samples, and gradients as integers."""
+"""The kernels that work row by row: binning, gradients, sampling, and rounding gradients to integers."""
 
 import numpy as np
 
@@ -11,14 +11,19 @@ from .compiler import THREADS, cuda, kernel, ported, routine
 # Columns of the sums that each block leaves.
 GRADIENT, HESSIAN, ROWS, SQUARES, LARGEST_HESSIAN = range(5)
 
-_search, _uniform, _rounded = ported(bins.search), ported(feature_sampling.uniform), ported(fixed_point.rounded)
-_squared_error, _logistic = ported(gradients.squared_error), ported(gradients.logistic)
-_softmax, _rounded_hessian = ported(gradients.softmax), ported(fixed_point.rounded_hessian)
+_search = ported(bins.search)
+_uniform = ported(feature_sampling.uniform)
+_rounded = ported(fixed_point.rounded)
+_squared_error = ported(gradients.squared_error)
+_logistic = ported(gradients.logistic)
+_softmax = ported(gradients.softmax)
+_rounded_hessian = ported(fixed_point.rounded_hessian)
 
 
 @kernel
 def bin_rows(flat: Array, strides: tuple[int, int], features: Array, cuts: Array, starts: Array, by_row: Array) -> None:
-    value, code = cuda.local.array(1, np.float64), cuda.local.array(1, np.uint32)
+    value = cuda.local.array(1, np.float64)
+    code = cuda.local.array(1, np.uint32)
     for row in range(cuda.grid(1), len(by_row), cuda.gridsize(1)):
         for column in range(len(features)):
             value[0] = flat[row * strides[0] + column * strides[1]]
@@ -58,23 +63,23 @@ def sample(weights: Array, fraction: float, seed: int, out: Array) -> None:
 
 
 @routine
-def _leave_sums(own: tuple[float, float, float, float, float], sums: Array) -> None:
-    """One thread adds up the block's, in order. Atomic additions of floats would differ from run to run."""
-    every = cuda.shared.array((THREADS, 5), np.float64)
+def _leave_sums(thread_sums: tuple[float, float, float, float, float], sums: Array) -> None:
+    """Add up the block's sums in thread order. Atomic additions of floats would differ from run to run."""
+    block_sums = cuda.shared.array((THREADS, 5), np.float64)
     for column in range(5):
-        every[cuda.threadIdx.x, column] = own[column]
+        block_sums[cuda.threadIdx.x, column] = thread_sums[column]
     cuda.syncthreads()
     for column in range(cuda.threadIdx.x, 5, THREADS):
         total = 0.0
         for thread in range(THREADS):
-            value = every[thread, column]
+            value = block_sums[thread, column]
             total = max(total, value) if column == LARGEST_HESSIAN else total + value
         sums[cuda.blockIdx.x, column] = total
 
 
 @routine
 def _weighed(pairs: Array, weights: Array, first_order: bool, row: int) -> tuple[float, float]:
-    """In float32, as on the CPU."""
+    """Return a row's weighted gradient and hessian, multiplied in float32 as on the CPU."""
     weight = weights[row]
     return np.float64(pairs[2 * row] * weight), np.float64(weight if first_order else pairs[2 * row + 1] * weight)
 
@@ -84,8 +89,11 @@ def weigh(pairs: Array, weights: Array, first_order: bool, sums: Array) -> None:
     sizes = hessians = rows = squares = largest = 0.0
     for row in range(cuda.grid(1), len(weights), cuda.gridsize(1)):
         gradient, hessian = _weighed(pairs, weights, first_order, row)
-        sizes, hessians, largest = sizes + abs(gradient), hessians + hessian, max(largest, hessian)
-        rows, squares = rows + (weights[row] > 0), squares + gradient * pairs[2 * row]
+        sizes += abs(gradient)
+        hessians += hessian
+        largest = max(largest, hessian)
+        rows += weights[row] > 0
+        squares += gradient * pairs[2 * row]
     _leave_sums((sizes, hessians, rows, squares, largest), sums)
 
 
@@ -98,6 +106,8 @@ def to_integers(
         gradient, hessian = _weighed(pairs, weights, first_order, row)
         gradient = _rounded(gradient, state[0].gradient_step)
         hessian = _rounded_hessian(hessian, state[0].hessian_step, state[0].row_step > 0)
-        out[2 * row], out[2 * row + 1] = gradient / units[0], (hessian + state[0].row_step) / units[1]
-        gradients, hessians = gradients + gradient, hessians + hessian
+        out[2 * row] = gradient / units[0]
+        out[2 * row + 1] = (hessian + state[0].row_step) / units[1]
+        gradients += gradient
+        hessians += hessian
     _leave_sums((gradients, hessians, 0.0, 0.0, 0.0), sums)

@@ -14,7 +14,7 @@ _TILE_SUMS = TILE_FEATURES * SUMS_PER_FEATURE
 
 @routine
 def _add(halves: Array, at: int, amount: int) -> None:
-    """A 64-bit addition as two of 32 bits, which shared memory does in hardware. Whoever overflows adds the carry."""
+    """Add 64 bits as two halves, which shared memory does in hardware. The thread that overflows adds the carry."""
     low = amount & 0xFFFFFFFF
     carry = (signed(cuda.atomic.add(halves, (0, at), np.uint32(low))) + low) >> 32
     high = ((amount >> 32) + carry) & 0xFFFFFFFF
@@ -31,15 +31,19 @@ def clear(slots: Array, histograms: Array) -> None:
 @kernel
 def build(by_row: Array, columns: Array, pairs: Array, chunks: Array, rows: Array, histograms: Array) -> None:
     """A block adds one chunk of rows to one tile of features, and then that tile to the histogram of its owner."""
-    tiles, thread = (len(columns) + TILE_FEATURES - 1) // TILE_FEATURES, cuda.threadIdx.x
-    chunk, first = chunks[cuda.blockIdx.x // tiles], cuda.blockIdx.x % tiles * TILE_FEATURES
-    width, halves = min(TILE_FEATURES, len(columns) - first), cuda.shared.array((2, _TILE_SUMS), np.uint32)
+    tiles = (len(columns) + TILE_FEATURES - 1) // TILE_FEATURES
+    thread = cuda.threadIdx.x
+    chunk = chunks[cuda.blockIdx.x // tiles]
+    first = cuda.blockIdx.x % tiles * TILE_FEATURES
+    width = min(TILE_FEATURES, len(columns) - first)
+    halves = cuda.shared.array((2, _TILE_SUMS), np.uint32)
     for at in range(thread, width * SUMS_PER_FEATURE, THREADS):
         halves[0, at] = halves[1, at] = 0
     cuda.syncthreads()
     for place in range(chunk.start + thread, chunk.stop, THREADS):
         row = signed(rows[place])
-        gradient, hessian = pairs[2 * row], pairs[2 * row + 1]
+        gradient = pairs[2 * row]
+        hessian = pairs[2 * row + 1]
         for lane in range(width):
             at = lane * SUMS_PER_FEATURE + 2 * signed(by_row[row, columns[first + lane]])
             _add(halves, at, gradient)

@@ -6,13 +6,13 @@ A histogram there is laid out as the CPU's, but holds integers: each sum in unit
 import numpy as np
 
 from ....kernels.shared.layout import FEATURE, NODE, SPLIT, TreeParams
-from ..backend import MAX_BINS
 
+MAX_BINS = 255  # With the bin for missing values, a bin's number still fits a byte.
 SET_BYTES = MAX_BINS // 8 + 1
 
 TREE_PARAMS = np.dtype(list(TreeParams.__annotations__.items()), align=True)
 
-# A run of the list of rows, for one block of threads.
+# A chunk is the range of the row list that one block of threads handles.
 CHUNK = np.dtype([("start", np.int64), ("stop", np.int64), ("owner", np.int64)], align=True)
 
 TEST = np.dtype(
@@ -28,7 +28,7 @@ TEST = np.dtype(
     align=True,
 )
 
-# A histogram to be read, once the one in `minus` has been subtracted from it, unless that is NONE.
+# A request names a histogram to read. The one in slot `minus` is subtracted from it first, unless that is NONE.
 HISTOGRAM_REQUEST = np.dtype(
     [("slot", np.int64), ("minus", np.int64), ("number", np.int64), ("node", NODE)], align=True
 )

@@ -1,4 +1,4 @@
-"""Scoring the levels of a symmetric tree, and fitting its leaves."""
+"""Scoring the levels of an oblivious tree, and fitting its leaves."""
 
 import numpy as np
 
@@ -10,37 +10,52 @@ from .compiler import THREADS, cuda, kernel, ported
 from .histogram import SUMS_PER_FEATURE, read
 from .partition import side_of
 
-_accumulate, _score_split = ported(on_scores.accumulate), ported(on_scores.score_split)
+_accumulate = ported(on_scores.accumulate)
+_score_split = ported(on_scores.score_split)
 _choose_threshold = ported(on_scores.choose_threshold)
-_add_up_leaves, _add_values = ported(on_leaves.add_up_leaves), ported(on_leaves.add_values)
+_add_up_leaves = ported(on_leaves.add_up_leaves)
+_add_values = ported(on_leaves.add_values)
 
 
 @kernel
 def accumulate(histograms: Array, requests: Array, features: Array, units: tuple[float, float], lefts: Array) -> None:
-    """A block for each feature of each leaf. After the sums left of each threshold come the leaf's own."""
-    leaf, position = cuda.blockIdx.x // len(features), cuda.blockIdx.x % len(features)
-    cells, bins = cuda.shared.array(SUMS_PER_FEATURE, np.float64), features[position].bins
+    """Write the sums left of each threshold, and then the leaf's totals.
+
+    There is a block for each feature of each leaf.
+    """
+    leaf = cuda.blockIdx.x // len(features)
+    position = cuda.blockIdx.x % len(features)
+    cells = cuda.shared.array(SUMS_PER_FEATURE, np.float64)
+    bins = features[position].bins
     read(histograms, requests[leaf], features[position], units, cells)
     if cuda.threadIdx.x == 0:
-        own = lefts[leaf, position]
-        own[0, bins], own[1, bins] = _accumulate(cells, 0, bins, own, 0)
+        leaf_lefts = lefts[leaf, position]
+        leaf_lefts[0, bins], leaf_lefts[1, bins] = _accumulate(cells, 0, bins, leaf_lefts, 0)
 
 
 @kernel
 def score(lefts: Array, leaves: int, features: Array, reg_lambda: float, cosine: bool, best: Array) -> None:
-    """A block for each feature, and a thread for each threshold. `lefts` is by output first."""
-    position, sums = cuda.blockIdx.x, cuda.shared.array((3, COLUMN_CELLS), np.float64)
+    """Find each feature's best threshold, with a block for each feature and a thread for each threshold.
+
+    `lefts` is by output first.
+    """
+    position = cuda.blockIdx.x
+    sums = cuda.shared.array((3, COLUMN_CELLS), np.float64)
     bins = features[position].bins
     for code in range(cuda.threadIdx.x, bins, THREADS):
         products = squares = right_weight = 0.0
         for leaf in range(leaves):
             for output in range(len(lefts)):
-                own = lefts[output, leaf, position]
-                left, whole = (own[0, code], own[1, code]), (own[0, bins], own[1, bins])
+                leaf_lefts = lefts[output, leaf, position]
+                left = (leaf_lefts[0, code], leaf_lefts[1, code])
+                whole = (leaf_lefts[0, bins], leaf_lefts[1, bins])
                 product, square = _score_split(left, whole, left, whole, reg_lambda)
-                products, squares = products + product, squares + square
+                products += product
+                squares += square
                 right_weight += whole[1] - left[1]
-        sums[0, code], sums[1, code], sums[2, code] = products, squares, right_weight
+        sums[0, code] = products
+        sums[1, code] = squares
+        sums[2, code] = right_weight
     cuda.syncthreads()
     if cuda.threadIdx.x == 0:
         has_missing = sums[2, bins - 1] > 0
@@ -58,16 +73,17 @@ def assign_leaves(by_row: Array, tests: Array, depth: int, leaves: Array) -> Non
 
 @kernel
 def add_up_shares(leaves: Array, gradients: Array, weights: Array, labels: Array, shares: Array) -> None:
-    """Each thread has a share of the rows and sums of its own, so the order of addition is fixed."""
+    """Sum by leaf. Each thread has a share of the rows and separate sums, so the order of addition is fixed."""
     rows = len(weights)
     for share in range(cuda.grid(1), len(shares), cuda.gridsize(1)):
-        start, stop = rows * share // len(shares), rows * (share + 1) // len(shares)
+        start = rows * share // len(shares)
+        stop = rows * (share + 1) // len(shares)
         _add_up_leaves(leaves, start, stop, gradients, weights, labels, shares[share])
 
 
 @kernel
 def merge_shares(shares: Array, totals: Array) -> None:
-    """Leaves the shares at 0."""
+    """Add up the shares, and reset them to 0."""
     for at in range(cuda.grid(1), len(totals), cuda.gridsize(1)):
         total = 0.0
         for share in range(len(shares)):

@@ -12,13 +12,13 @@ _goes_left = ported(partition.goes_left)
 
 @routine
 def side_of(by_row: Array, row: int, test: Record) -> int:
-    """0 for left."""
+    """Return 0 if the row goes left, and 1 if it goes right."""
     return 0 if _goes_left(signed(by_row[row, test.feature.source]), test.feature, test.rule, test.left_set) else 1
 
 
 @kernel
 def list_rows(weights: Array, is_every_row: bool, count: Array, rows: Array) -> None:
-    """Those that have any weight."""
+    """List the rows that have a positive weight."""
     for row in range(cuda.grid(1), len(weights), cuda.gridsize(1)):
         if is_every_row:
             rows[row] = row
@@ -29,8 +29,10 @@ def list_rows(weights: Array, is_every_row: bool, count: Array, rows: Array) -> 
 @kernel
 def route(by_row: Array, tests: Array, chunks: Array, rows: Array, counts: Array, out: Array) -> None:
     """Each block counts its chunk's sides, and claims room from the two ends of the test's run."""
-    chunk, thread = chunks[cuda.blockIdx.x], cuda.threadIdx.x
-    test, cursors = tests[chunk.owner], cuda.shared.array(2, np.int32)
+    chunk = chunks[cuda.blockIdx.x]
+    thread = cuda.threadIdx.x
+    test = tests[chunk.owner]
+    cursors = cuda.shared.array(2, np.int32)
     if thread == 0:
         cursors[1] = 0
     cuda.syncthreads()
@@ -57,7 +59,7 @@ def copy_back(chunks: Array, routed: Array, rows: Array) -> None:
 
 @kernel
 def add_leaf_values(by_row: Array, tree: Array, scores: Array) -> None:
-    """Every row finds its own way, so the last level needs no partition, nor do the rows that did not learn."""
+    """Run each row down the whole tree, so that neither the last level nor the out-of-bag rows need a partition."""
     for row in range(cuda.grid(1), len(scores), cuda.gridsize(1)):
         node = ROOT
         while tree[node].left:

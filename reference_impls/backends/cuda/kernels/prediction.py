@@ -1,10 +1,11 @@
-"""Running rows down fitted trees, a thread for each row, with the CPU's steps and its tiles of lanes."""
+"""Running rows down fitted trees, with a thread for each row and the CPU's steps and feature slots."""
 
 from ....kernels.predict import prediction
 from ....kernels.runtime.compiler import Array
 from .compiler import cuda, kernel, ported
 
-_follow, _or_if_missing = ported(prediction.follow), ported(prediction.or_if_missing)
+_follow = ported(prediction.follow)
+_or_if_missing = ported(prediction.or_if_missing)
 
 
 @kernel
@@ -21,7 +22,8 @@ def predict(
     tiles: Array,
     scores: Array,
 ) -> None:
-    tile, place = tiles[cuda.grid(1) // tile_rows], cuda.grid(1) % tile_rows
+    tile = tiles[cuda.grid(1) // tile_rows]
+    place = cuda.grid(1) % tile_rows
     for row in range(cuda.grid(1), scores.shape[1], cuda.gridsize(1)):
         for index in range(len(feature_slots)):
             value = flat[row * strides[0] + feature_slots[index].source * strides[1]]

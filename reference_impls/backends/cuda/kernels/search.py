@@ -10,7 +10,8 @@ from .compiler import cuda, kernel, ported
 from .histogram import SUMS_PER_FEATURE, read
 from .layout import SET_BYTES, SET_OFFSET
 
-_search_cells, _mark_allowed = ported(stepwise.search_cells), ported(feature_sampling.mark_allowed)
+_search_cells = ported(stepwise.search_cells)
+_mark_allowed = ported(feature_sampling.mark_allowed)
 
 
 @kernel
@@ -24,12 +25,17 @@ def search(
     proposals: Array,
     as_bytes: Array,
 ) -> None:
-    """A block for each feature of each node. Its first thread does the CPU's scan, in shared memory."""
-    at, position = cuda.blockIdx.x // len(features), cuda.blockIdx.x % len(features)
+    """Search with a block for each feature of each node.
+
+    The block's first thread does the CPU's scan, in shared memory.
+    """
+    at = cuda.blockIdx.x // len(features)
+    position = cuda.blockIdx.x % len(features)
     cells = cuda.shared.array(SUMS_PER_FEATURE, np.float64)
     sums = cuda.shared.array((3, COLUMN_CELLS), np.float64)
     order = cuda.shared.array(COLUMN_CELLS, np.uint32)
-    feature, best = features[position], proposals[cuda.blockIdx.x].best
+    feature = features[position]
+    best = proposals[cuda.blockIdx.x].best
     read(histograms, requests[at], feature, units, cells)
     if cuda.threadIdx.x == 0:
         # The compiler knows no length of an array inside a record, so the set is reached through the record's bytes.
@@ -51,14 +57,20 @@ def choose(
     as_bytes: Array,
     out: Array,
 ) -> None:
-    """A thread for each node. Of equal splits, that of the earliest feature wins. Records are copied as bytes."""
+    """Pick each node's best proposal, with a thread for each node.
+
+    The earliest feature wins ties. Records are copied as bytes.
+    """
     for at in range(cuda.grid(1), len(requests), cuda.gridsize(1)):
         _mark_allowed(by_source, params[0], state[0].seed, requests[at].node.depth, requests[at].number, allowed[at])
-        first, winner, score = at * len(by_source), NONE, 0.0
+        first = at * len(by_source)
+        winner = NONE
+        score = 0.0
         for position in range(len(by_source)):
             best = proposals[first + position].best
             if allowed[at, position] and best.feature != NONE and best.score > score:
-                winner, score = position, best.score
+                winner = position
+                score = best.score
         if winner == NONE:
             proposals[first].best.feature = NONE
         for byte in range(out.shape[1]):

@@ -12,15 +12,15 @@ def scores_of(splits: Array) -> Array:
 
 
 def agree(peers: Peers, chosen: FeatureSubset, splits: Array, *companions: Array) -> list[Array]:
-    """For each node, the best of the workers' splits, and what came with it. Ties go to the earliest feature."""
+    """Return the best of the workers' splits for each node, with its companions. Ties go to the earliest feature."""
     parts = (splits, *companions)
-    own = np.empty(len(splits), [(f"f{at}", part.dtype, part.shape[1:]) for at, part in enumerate(parts)])
+    local = np.empty(len(splits), [(f"f{at}", part.dtype, part.shape[1:]) for at, part in enumerate(parts)])
     for at, part in enumerate(parts):
-        own[f"f{at}"] = part
-    every = peers.gather_records(own)
-    winners = np.lexsort((every["f0"]["source"], -scores_of(every["f0"])), axis=0)[0]
-    splits, *others = (every[f"f{at}"][winners, np.arange(len(own))] for at in range(len(parts)))
-    # Each worker keeps its features in an order of its own.
+        local[f"f{at}"] = part
+    gathered = peers.gather_records(local)
+    winners = np.lexsort((gathered["f0"]["source"], -scores_of(gathered["f0"])), axis=0)[0]
+    splits, *others = (gathered[f"f{at}"][winners, np.arange(len(local))] for at in range(len(parts)))
+    # Each worker stores the features in a different order, so the winner's position is looked up again.
     is_found = splits["feature"] != NONE
     places = chosen.features["source"][chosen.by_source].searchsorted(splits["source"][is_found])
     splits["feature"][is_found] = chosen.by_source[places]

@@ -17,13 +17,17 @@ from .shard_grower import ShardGrower
 
 class DataParallel(ShardGrower):
     def _propose(self, work: Workspace, nodes: Array) -> SplitSearches:
-        peers, starts = self._peers, self._starts
+        peers = self._peers
+        starts = self._starts
         bounds = starts.searchsorted(np.linspace(0, starts[-1], peers.size + 1))
 
         def merge(built: Array) -> Array:
-            own = peers.reduce_scatter([built[:, low:high] for low, high in pairwise(starts[bounds])])
-            return own if self._learner.reduce_scatter else np.hstack(peers.all_gather(own))
+            merged = peers.reduce_scatter([built[:, low:high] for low, high in pairwise(starts[bounds])])
+            return merged if self._learner.reduce_scatter else np.hstack(peers.all_gather(merged))
 
-        owned = np.arange(*bounds[peers.rank :][:2] if self._learner.reduce_scatter else [len(self._sizes)])
+        if self._learner.reduce_scatter:
+            owned = np.arange(bounds[peers.rank], bounds[peers.rank + 1])
+        else:
+            owned = np.arange(len(self._sizes))
         sums = self._histograms(work, nodes, merge)
         return self._search(work, nodes.repeat(len(owned)), np.tile(owned, len(nodes)), sums)

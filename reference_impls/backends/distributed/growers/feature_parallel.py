@@ -20,9 +20,7 @@ class FeatureParallel(DelegatingGrower):
     def __init__(
         self, method: Histograms, training_data: TrainingData, params: TreeParams, peers: Peers, _: TreeLearner
     ) -> None:
-        bin_edges = method.bin_mapper.find(
-            training_data.matrices[0], training_data.weights, training_data.categories, training_data.pool
-        )
+        bin_edges = training_data.bin_edges(method.bin_mapper)
         super().__init__(method.table(bin_edges, training_data), params, training_data.pool)
         self._peers = peers
 
@@ -31,14 +29,16 @@ class FeatureParallel(DelegatingGrower):
         features = super()._chosen(inputs).features
         is_local = np.zeros(len(self._table.features), bool)
         is_local[np.array_split(features["source"], self._peers.size)[self._peers.rank]] = True
-        own = select_features(features, is_local)
-        every = np.concatenate([own.features, features[~is_local[features["source"]]]], dtype=features.dtype)
-        self._own = own._replace(by_source=np.argsort(every["source"]))  # a node samples from all of them
-        return self._own._replace(features=every)
+        local = select_features(features, is_local)
+        all_features = np.concatenate([local.features, features[~is_local[features["source"]]]], dtype=features.dtype)
+        # A node still samples from all the features.
+        self._local = local._replace(by_source=np.argsort(all_features["source"]))
+        return self._local._replace(features=all_features)
 
     def find_splits(self, work: Workspace, first: int, last: int) -> None:
-        self._perform(work._replace(chosen=self._own), operations.FIND_SPLITS, first, last)
-        nodes, left_sets = work.nodes[first:last], work.node_sets[first:last]
+        self._perform(work._replace(chosen=self._local), operations.FIND_SPLITS, first, last)
+        nodes = work.nodes[first:last]
+        left_sets = work.node_sets[first:last]
         splits = nodes["split"].copy()
         splits["feature"][nodes["gain"] == 0] = NONE
         nodes["split"], left_sets[:], nodes["gain"] = agree(self._peers, work.chosen, splits, left_sets, nodes["gain"])

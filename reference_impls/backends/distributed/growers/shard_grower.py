@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ....binning.quantile_sketch import find_bin_edges
 from ....boosting.grower import HISTOGRAM_BYTES, Capacity, TreeInputs
 from ....boosting.tree_methods import Histograms, TrainingData
 from ....core.util import runs
@@ -20,6 +19,7 @@ from ....kernels.runtime.compiler import Array
 from ....kernels.shared.layout import IN_BAG, NONE, SPLIT, FeatureSubset, TreeParams, Workspace
 from ...delegation import DelegatingGrower
 from ..peers import Peers
+from ..shards import find_bin_edges
 from ..tree_learner import TreeLearner
 from .best_split import agree, scores_of
 
@@ -30,17 +30,19 @@ class ShardGrower(DelegatingGrower):
     def __init__(
         self, method: Histograms, training_data: TrainingData, params: TreeParams, peers: Peers, learner: TreeLearner
     ):
-        self._peers, self._learner = peers, learner
+        self._peers = peers
+        self._learner = learner
         table = method.table(find_bin_edges(method.bin_mapper, training_data, peers), training_data, presort=False)
-        # All must keep the same histograms, so nothing that differs between the shards may decide how many.
-        rows, cells = sum(peers.all_gather(len(training_data.y))), int(np.sum(table.features["bins"] + 1))
+        # All the workers must keep the same histograms, so their number may not depend on anything local to a shard.
+        rows = sum(peers.all_gather(len(training_data.y)))
+        cells = int(np.sum(table.features["bins"] + 1))
         super().__init__(table, params, training_data.pool, Capacity.of(params, rows, cells, 4 * HISTOGRAM_BYTES))
         self._kept: dict[int, Array] = {}  # by slot
         self._pairs_at_once = max(HISTOGRAM_BYTES // (32 * cells), 1)
 
     @abstractmethod
     def _propose(self, work: Workspace, nodes: Array) -> SplitSearches:
-        """This worker's share of the searches for `nodes`, which are those of a batch that could be split."""
+        """Do this worker's share of the searches for `nodes`, the nodes of a batch that could be split."""
 
     def _chosen(self, inputs: TreeInputs) -> FeatureSubset:
         chosen = super()._chosen(inputs)
@@ -70,13 +72,16 @@ class ShardGrower(DelegatingGrower):
             stop = min(start + 2 * self._pairs_at_once, last)
             stepwise.plan(work, start, stop)
             splits = np.zeros(stop - start, SPLIT)
-            splits["feature"], left_sets = NONE, np.zeros_like(work.node_sets[start:stop])
-            if len(nodes := start + np.flatnonzero(work.nodes["method"][start:stop] != NOT_NEEDED)):
+            splits["feature"] = NONE
+            left_sets = np.zeros_like(work.node_sets[start:stop])
+            nodes = start + np.flatnonzero(work.nodes["method"][start:stop] != NOT_NEEDED)
+            if len(nodes):
                 found = self._propose(work, nodes)
                 order = np.lexsort((-scores_of(found.splits), found.nodes))
                 owners, firsts = np.unique(found.nodes[order], return_index=True)
                 best = order[firsts]
-                splits[owners - start], left_sets[owners - start] = found.splits[best], found.left_sets[best]
+                splits[owners - start] = found.splits[best]
+                left_sets[owners - start] = found.left_sets[best]
                 splits, left_sets = agree(self._peers, work.chosen, splits, left_sets)
             self._accept(work, start, splits, left_sets)
 
@@ -87,21 +92,30 @@ class ShardGrower(DelegatingGrower):
         return states
 
     def _histograms(self, work: Workspace, nodes: Array, merge: Callable[[Array], Array]) -> Array:
-        """A row for each node. `merge` gets those that were built from this worker's rows; the rest are subtracted."""
-        methods, slots = work.nodes["method"][nodes], work.nodes["slot"][nodes].tolist()
+        """Return a packed histogram for each node.
+
+        `merge` gets those built from this worker's rows, and the rest come from histogram subtraction.
+        """
+        methods = work.nodes["method"][nodes]
+        slots = work.nodes["slot"][nodes].tolist()
         built = merge(self._build(work, nodes[methods == BUILT_ALONE]))
         sums = np.empty((len(nodes), built.shape[1]))
         sums[methods == BUILT_ALONE] = built
         for at in np.flatnonzero(methods == SUBTRACTED):
-            np.subtract(self._kept[slots[at]], sums[at + 1 - 2 * (nodes[at] & 1)], out=sums[at])
-        self._kept |= {slot: own.copy() for slot, own in zip(slots, sums, strict=True) if slot != NONE}
+            is_right_child = nodes[at] & 1
+            sibling = at - 1 if is_right_child else at + 1
+            np.subtract(self._kept[slots[at]], sums[sibling], out=sums[at])
+        self._kept |= {slot: histogram.copy() for slot, histogram in zip(slots, sums, strict=True) if slot != NONE}
         return sums
 
     def _build(self, work: Workspace, nodes: Array) -> Array:
-        packed, first_slot = np.zeros((len(nodes), self._starts[-1])), 2 * self._threads
+        packed = np.zeros((len(nodes), self._starts[-1]))
+        first_slot = 2 * self._threads
         here = np.flatnonzero(work.nodes["stop"][nodes, IN_BAG] > work.nodes["start"][nodes, IN_BAG])
-        cells, packed_cells = work.histograms.view(complex), packed.view(complex)
-        for start in range(0, len(here), step := len(cells) - first_slot):
+        cells = work.histograms.view(complex)
+        packed_cells = packed.view(complex)
+        step = len(cells) - first_slot
+        for start in range(0, len(here), step):
             group = work.nodes[nodes[here[start : start + step]]]
             group["method"], group["slot"] = BUILT_IN_SHARES, first_slot + np.arange(len(group))
             self._perform(work._replace(nodes=group), stepwise.BUILD, 0, len(group))
@@ -110,8 +124,12 @@ class ShardGrower(DelegatingGrower):
         return packed
 
     def _search(self, work: Workspace, nodes: Array, features: Array, sums: Array) -> SplitSearches:
-        """`features` count in packed order. `sums` holds the cells of one search after those of another."""
-        sizes, count = self._sizes[features], len(nodes)
+        """Search one feature of one node for each entry.
+
+        `features` count in packed order, and `sums` holds one search's cells after another's.
+        """
+        sizes = self._sizes[features]
+        count = len(nodes)
         found = np.zeros(count, SPLIT), np.zeros((count, work.node_sets.shape[1]), np.uint8)
         searches = SplitSearches(nodes, work.chosen.by_source[features], np.cumsum(sizes) - sizes, sums.ravel(), *found)
         shares = min(self._threads, count // _MIN_SEARCHES_PER_THREAD + 1)

@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 
 import reference_impls
 from reference_impls import LightGBMClassifier, LightGBMRegressor, Objective, XGBoostClassifier, XGBoostRegressor
+from reference_impls.boosting.losses import AbsoluteError
 
 ROWS = 3000  # few enough for the sketches to be exact, so the bin edges are the single machine's
 
@@ -225,3 +226,12 @@ def test_bad_rows_in_one_shard_are_named(client):
         model.fit(spread(X), y)
     with pytest.raises(ValueError, match="Shuffle the rows"):
         model.fit(spread(X[np.argsort(y)], 3), spread(np.sort(y), 3))
+
+
+def test_shards_refuse_a_loss_whose_start_needs_all_the_rows(client):
+    class LeastAbsoluteDeviation(XGBoostRegressor):
+        def _choose_loss(self):
+            return AbsoluteError()
+
+    with client.as_current(), pytest.raises(ValueError, match="tree_learner='data' takes no loss AbsoluteError"):
+        LeastAbsoluteDeviation(tree_learner="data").fit(np.eye(6), np.arange(6))

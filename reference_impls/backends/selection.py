@@ -1,0 +1,17 @@
+"""Choosing a backend from a booster's parameters."""
+
+from typing import Literal
+
+from .cpu import CPUBackend
+from .cuda.backend import CUDABackend
+from .distributed.backend import DaskBackend
+from .distributed.tree_learner import TreeLearner
+from .protocol import BoostingBackend
+
+
+def select_backend(device: Literal["cpu", "cuda"], tree_learner: TreeLearner | None = None) -> BoostingBackend:
+    if device == "cuda":
+        return CUDABackend()
+    if tree_learner is None or tree_learner.kind == "serial":
+        return CPUBackend()
+    return DaskBackend(tree_learner)
