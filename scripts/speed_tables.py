@@ -15,23 +15,23 @@ FIT = "fit_seconds"
 BATCH = "predict_batch_seconds"
 ONE_ROW = "predict_one_seconds"
 MEMORY = "peak_memory_mib"
-_LEAST_MIB = 100  # below this, a peak is mostly the allocator's habits
+_LEAST_MIB = 100  # Below this, a peak mostly reflects the allocator.
 
 Row = dict[str, str]
 
 
 def read(folder: Path) -> dict[str, pd.DataFrame]:
-    """For each dataset, a row of medians for each estimator."""
+    """Return, for each dataset, a row of medians for each estimator."""
     trials = pd.read_csv(folder / "results.csv").query("status == 'ok'")
     trials["loss"] = trials["log_loss"].fillna(trials["rmse"])
     return {
-        f"`{dataset}`": own.groupby("estimator", sort=False)[[FIT, BATCH, ONE_ROW, MEMORY, "loss"]].median()
-        for dataset, own in trials.groupby("dataset", sort=False)
+        f"`{dataset}`": dataset_trials.groupby("estimator", sort=False)[[FIT, BATCH, ONE_ROW, MEMORY, "loss"]].median()
+        for dataset, dataset_trials in trials.groupby("dataset", sort=False)
     }
 
 
 def against_its_kind(name: str, costs: pd.DataFrame) -> pd.Series:
-    """The lowest costs among official estimators with the same settings and shape of tree, over its own."""
+    """Divide the lowest costs of the official estimators with the same settings and tree shape by this one's."""
     kind, bracket, settings = name.removeprefix("ref-").partition("[")
     kinds = ORDINARY_TREES if kind in ORDINARY_TREES else [kind, f"sklearn-{kind}"]
     return costs.loc[costs.index.intersection([kind + bracket + settings for kind in kinds])].min() / costs.loc[name]
@@ -61,7 +61,9 @@ def memory(costs: pd.DataFrame) -> Row:
 
 
 def method(name: str, datasets: dict[str, pd.DataFrame]) -> Row:
-    ratios = pd.DataFrame({data: against_its_kind(name, own) for data, own in datasets.items() if name in own.index}).T
+    ratios = pd.DataFrame(
+        {data: against_its_kind(name, costs) for data, costs in datasets.items() if name in costs.index}
+    ).T
     titles = {"Fit": FIT, "Batch": BATCH, "One row": ONE_ROW}
     spans = {title: f"{times(ratios[cost].min())} to {times(ratios[cost].max())}" for title, cost in titles.items()}
     loss = f"{1 / ratios['loss'].max() - 1:+.1%} to {1 / ratios['loss'].min() - 1:+.1%}"

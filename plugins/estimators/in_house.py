@@ -50,10 +50,10 @@ def _build(algorithm: Algorithm, classifies: bool, /, **parameters: Any) -> Any:
     parameters.pop(_NATIVE_CATEGORIES, None)
     if parameters.get("tree_learner", "serial") == "serial":
         return algorithm.build(classifies, parameters)
-    return _OnCluster(OwnCluster.taken_from(parameters), algorithm.build(classifies, parameters))
+    return _ClusterFittedModel(OwnCluster.taken_from(parameters), algorithm.build(classifies, parameters))
 
 
-class _OnCluster:
+class _ClusterFittedModel:
     """A model that is fitted on a cluster, and is an ordinary model afterwards."""
 
     def __init__(self, cluster: OwnCluster, model: Any) -> None:
@@ -75,7 +75,7 @@ class _OnCluster:
 
 
 def _inspect(model: Any) -> harness.Fitted:
-    if isinstance(model, _OnCluster):
+    if isinstance(model, _ClusterFittedModel):
         counts = {name: getattr(model, f"{name}_") for name in ("setup_bytes", "training_bytes", "exchanges")}
         return model.cluster.with_traffic(_inspect(model.model), **counts)
     trees = grower_of(model).ensemble_

@@ -81,7 +81,7 @@ def _cart_with(task: str, *features: Feature) -> harness.Agreement:
 
 
 def _pruning_path(task: str) -> harness.Agreement:
-    """The path on the training rows, and on fresh rows the tree that is pruned to its middle."""
+    """Compare the pruning paths, and on fresh rows the trees that are pruned to the middle of theirs."""
     X, y, _, _ = _data(task)
     ours, theirs = (model.cost_complexity_pruning_path(X, y, _weights(len(y))) for model in _carts(task))
     # scikit-learn may split a pure node on rounding errors, and prune that again at a strength of about 0.
@@ -108,7 +108,7 @@ def _play_tennis(algorithm: str, attribute: str, published: float) -> harness.Ag
 
 @functools.cache
 def _over_seeds(algorithm: str, task: str) -> dict[str, Any]:
-    """For each quantity: ours and theirs, by seed."""
+    """Return each quantity for our forest and for scikit-learn's, by seed."""
     import numpy as np
     from sklearn import ensemble
 

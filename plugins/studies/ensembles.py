@@ -62,7 +62,7 @@ def forest_agreement(lab: harness.Lab) -> Iterator[Finding]:
     theirs = trials.predictions(official)
     for other in others:
         shares = (trials.predictions(other)["prediction"] == theirs["prediction"]).groupby(theirs["repeat"]).mean()
-        agreement = trials.mean(shares, independent=True)  # only the seeds differ
+        agreement = trials.mean(shares, independent=True)  # Only the seeds differ.
         yield Finding("Agreement with sklearn-rf", other.partition("[")[0], agreement, **about_score(0.975))
 
 
@@ -99,10 +99,10 @@ def label_noise(lab: harness.Lab) -> Iterator[Finding]:
     )
 
     def lead_of_forest(trials: harness.Trials, booster: str) -> Any:
-        """On each split, in accuracy against the clean labels."""
-        own = [trials.predictions(name) for name in (pairs[booster], booster)]
+        """Return the forest's lead on each split, in accuracy against the clean labels."""
+        predictions = [trials.predictions(name) for name in (pairs[booster], booster)]
         forest, boosted = (
-            (one["prediction"].astype(int) == truth[one["row"]]).groupby(one["fold"]).mean() for one in own
+            (one["prediction"].astype(int) == truth[one["row"]]).groupby(one["fold"]).mean() for one in predictions
         )
         return forest - boosted
 

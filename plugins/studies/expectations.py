@@ -2,10 +2,10 @@
 
 from typing import Any
 
-# of a ratio
+# These are bounds on a ratio.
 LOWER = {"at_most": 1.0}
 HIGHER = {"at_least": 1.0}
-NO_WORSE = {"at_most": 1.01}  # of a ratio of losses
+NO_WORSE = {"at_most": 1.01}  # This one is for a ratio of losses.
 
 
 def about_score(score: float) -> dict[str, float]:
@@ -17,5 +17,5 @@ def about_ratio(ratio: float) -> dict[str, float]:
 
 
 def specs(name: str, *settings: str, shared: str = "") -> list[Any]:
-    """The SPEC of an estimator under each of the settings."""
-    return [f"{name}[{','.join(filter(None, [shared, own]))}]" for own in settings]
+    """Return the SPEC of an estimator under each of the settings."""
+    return [f"{name}[{','.join(filter(None, [shared, setting]))}]" for setting in settings]

@@ -55,7 +55,7 @@ def bags_of_words(documents: int = 6000, words: int = 20_000, length: int = 80) 
     random = np.random.default_rng(0)
     y = np.arange(documents) % 2
     rates = np.exp(random.normal(scale=0.25, size=(2, words))) / np.arange(10, words + 10)
-    drawn: Any = [random.choice(words, (documents, length), p=own / own.sum()) for own in rates]
+    drawn: Any = [random.choice(words, (documents, length), p=topic / topic.sum()) for topic in rates]
     places = np.arange(documents).repeat(length), np.where(y[:, np.newaxis], drawn[1], drawn[0]).ravel()
     counts = scipy.sparse.csr_matrix((np.ones(documents * length), places), (documents, words))
     return harness.Dataset(TfidfTransformer().fit_transform(counts), y)

@@ -24,7 +24,7 @@ _LEAST_WEIGHT = float(np.finfo(np.float64).tiny)
 
 @dataclass(frozen=True)
 class BinEdges:
-    cuts: Array  # the lowest value of every bin but the first
+    edges: Array  # the lowest value of every bin but the first
     lowest: float
     most_frequent: float
     most_frequent_share: float  # its share of all the rows, those with a missing value included
@@ -132,13 +132,13 @@ class BinMapper:
         present_share = 1.0 if present == len(values) else weights[:present].sum() / weights.sum()
         max_bins = min(self.max_bins, present)
         distinct = values[:present].astype(np.float64)
-        cuts = np.empty(max_bins)
-        count, distinct_count, most_frequent, share = choose_edges(distinct, weights, max_bins, self.halfway, cuts)
+        edges = np.empty(max_bins)
+        count, distinct_count, most_frequent, share = choose_edges(distinct, weights, max_bins, self.halfway, edges)
         if self.strategy == "uniform" and distinct_count > max_bins:
             finite = distinct[:distinct_count][np.isfinite(distinct[:distinct_count])]
-            cuts = np.unique(np.linspace(finite[0], finite[-1], max_bins + 1)[1:-1])
-            count = len(cuts)
-        return BinEdges(cuts[:count], float(values[0]), most_frequent, share * present_share)
+            edges = np.unique(np.linspace(finite[0], finite[-1], max_bins + 1)[1:-1])
+            count = len(edges)
+        return BinEdges(edges[:count], float(values[0]), most_frequent, share * present_share)
 
 
 def _completed(
@@ -156,10 +156,10 @@ def _completed(
         yield position, counted.with_more(matrix[rows[counts], position], row_weights[counts])
 
 
-def just_below(cuts: Array) -> Array:
+def just_below(edges: Array) -> Array:
     """Return the highest value of the bin before each edge."""
     with np.errstate(over="ignore"):  # An infinite edge overflows harmlessly.
-        return np.asarray(np.nextafter(cuts, -np.inf))
+        return np.asarray(np.nextafter(edges, -np.inf))
 
 
 def with_a_bin_for_each_category(bin_edges: list[BinEdges], categories: Categories) -> list[BinEdges]:

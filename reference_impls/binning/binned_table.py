@@ -30,7 +30,7 @@ _MIN_VALUES_PER_THREAD = 50_000
 class BinnedTable:
     data: BinnedRows
     features: Array  # FEATURE records, by kind
-    cuts: PaddedBinEdges
+    edges: PaddedBinEdges
 
     @property
     def rows(self) -> int:
@@ -110,7 +110,7 @@ def bin_for_random_access(
     return _fill([matrix], _placed(features), _pad(bin_edges), pool)
 
 
-def _fill(matrices: Sequence[Matrix], features: Array, cuts: PaddedBinEdges, pool: ThreadPool) -> BinnedTable:
+def _fill(matrices: Sequence[Matrix], features: Array, edges: PaddedBinEdges, pool: ThreadPool) -> BinnedTable:
     rows = sum(matrix.shape[0] for matrix in matrices)
     kinds = features["kind"]
     no_cells = np.zeros(1, np.uint32)
@@ -122,7 +122,7 @@ def _fill(matrices: Sequence[Matrix], features: Array, cuts: PaddedBinEdges, poo
         ranks=np.empty((features["wide"].sum(), rows), np.uint32),
         sorted_rows=np.empty((np.sum(kinds == SORTED), rows), np.uint32),
     )
-    if rows > MAX_ROWS or BinnedTable(data, features, cuts).cells > MAX_CELLS:
+    if rows > MAX_ROWS or BinnedTable(data, features, edges).cells > MAX_CELLS:
         raise ValueError(f"At most {MAX_ROWS:,} rows and {MAX_CELLS:,} bins in all are supported.")
 
     fill = _fill_from_sparse if scipy.sparse.issparse(matrices[0]) else _fill_from_dense
@@ -130,12 +130,12 @@ def _fill(matrices: Sequence[Matrix], features: Array, cuts: PaddedBinEdges, poo
     row = 0
     entries = 0
     for matrix in matrices:
-        for count, sparse_cells in fill(matrix, features, cuts, data, row, pool):
+        for count, sparse_cells in fill(matrix, features, edges, data, row, pool):
             data.row_starts[row + 1 : row + count + 1] += entries
             lists.append(sparse_cells)
             row = row + count
             entries = entries + len(sparse_cells)
-    return BinnedTable(data._replace(sparse_cells=np.concatenate([*lists, no_cells])), features, cuts)
+    return BinnedTable(data._replace(sparse_cells=np.concatenate([*lists, no_cells])), features, edges)
 
 
 def _describe(matrices: Sequence[Matrix], bin_edges: Sequence[BinEdges], categories: Categories) -> Array:
@@ -145,19 +145,25 @@ def _describe(matrices: Sequence[Matrix], bin_edges: Sequence[BinEdges], categor
     """
     features = np.zeros(len(bin_edges), FEATURE)
     features["source"] = np.arange(len(bin_edges))
-    features["bins"] = [len(feature.cuts) + 1 for feature in bin_edges]
+    features["bins"] = [len(feature.edges) + 1 for feature in bin_edges]
     features["categorical"][list(categories.levels)] = True
     sparse = scipy.sparse.issparse(matrices[0])
     default_values = [0.0 if sparse else feature.most_frequent for feature in bin_edges]
     features["default_bin"] = [
-        len(feature.cuts) + 1 if math.isnan(value) else feature.cuts.searchsorted(value, "right")
-        for feature, value in zip(bin_edges, default_values, strict=True)
+        _bin_of(value, feature) for feature, value in zip(bin_edges, default_values, strict=True)
     ]
     fits_byte = np.zeros(len(bin_edges), bool) if sparse else _fits_byte(matrices, features["bins"])
     features["kind"] = np.where(fits_byte, BYTE, SPARSE)
     features["column"] = np.where(fits_byte, 0, NONE)
-    features["wide"] = ~fits_byte & (not sparse)
+    if not sparse:
+        features["wide"] = ~fits_byte
     return features
+
+
+def _bin_of(value: float, feature: BinEdges) -> int:
+    if math.isnan(value):
+        return len(feature.edges) + 1
+    return int(feature.edges.searchsorted(value, "right"))
 
 
 def _placed(features: Array) -> Array:
@@ -178,16 +184,16 @@ def _fits_byte(matrices: Sequence[Matrix], bins: Array) -> Array:
 
 
 def _pad(bin_edges: Sequence[BinEdges]) -> PaddedBinEdges:
-    sizes = [(1 << len(feature.cuts).bit_length()) - 1 for feature in bin_edges]
+    sizes = [(1 << len(feature.edges).bit_length()) - 1 for feature in bin_edges]
     starts = np.concatenate([[0], np.cumsum(sizes)])
     values = np.full(starts[-1] + 1, np.nan)
     for start, feature in zip(starts, bin_edges, strict=False):
-        values[start : start + len(feature.cuts)] = feature.cuts
+        values[start : start + len(feature.edges)] = feature.edges
     return PaddedBinEdges(values, starts, np.array([feature.lowest for feature in bin_edges], np.float64))
 
 
 def _fill_from_dense(
-    matrix: Array, features: Array, cuts: PaddedBinEdges, data: BinnedRows, first_row: int, pool: ThreadPool
+    matrix: Array, features: Array, edges: PaddedBinEdges, data: BinnedRows, first_row: int, pool: ThreadPool
 ) -> list[tuple[int, Array]]:
     """Bin a dense matrix. Return, for each range of rows, its length and its sparse entries."""
     sparse_count = int(np.sum(features["kind"] == SPARSE))
@@ -199,7 +205,7 @@ def _fill_from_dense(
         runs = []
         for row in range(start, stop, step):
             count = min(step, stop - row)
-            entries = bin_dense(dense_values(matrix, row), count, features, cuts, buffers, out, first_row + row)
+            entries = bin_dense(dense_values(matrix, row), count, features, edges, buffers, out, first_row + row)
             runs.append((count, out.sparse_cells[:entries].copy()))
         return runs
 
@@ -208,12 +214,12 @@ def _fill_from_dense(
 
 
 def _fill_from_sparse(
-    matrix: Matrix, features: Array, cuts: PaddedBinEdges, data: BinnedRows, first_row: int, pool: ThreadPool
+    matrix: Matrix, features: Array, edges: PaddedBinEdges, data: BinnedRows, first_row: int, pool: ThreadPool
 ) -> list[tuple[int, Array]]:
     values, columns, starts = sparse_values(matrix)
     cells = np.empty(starts[-1], np.uint32)
     pool.parallel_for(
-        lambda start, stop: bin_sparse(values[start:stop], columns[start:stop], features, cuts, cells[start:stop]),
+        lambda start, stop: bin_sparse(values[start:stop], columns[start:stop], features, edges, cells[start:stop]),
         len(cells),
         _MIN_VALUES_PER_THREAD,
     )

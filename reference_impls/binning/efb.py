@@ -107,7 +107,7 @@ def _merge(table: BinnedTable, sparse_features: Array, bundle_of: Array) -> Binn
         sparse_cells=np.zeros_like(data.sparse_cells),
     )
     kept = merge_features(data.row_starts, data.sparse_cells, new_column, new_code, out)
-    return BinnedTable(out._replace(sparse_cells=out.sparse_cells[: kept + 1].copy()), features, table.cuts)
+    return BinnedTable(out._replace(sparse_cells=out.sparse_cells[: kept + 1].copy()), features, table.edges)
 
 
 def _offset_codes(features: Array) -> Array:

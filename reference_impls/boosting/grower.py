@@ -147,7 +147,7 @@ def _allocate(table: BinnedTable, params: TreeParams, capacity: Capacity, thread
     padding = 64  # This keeps one thread's scratch off the cache lines of the next.
     return Workspace(
         data=table.data,
-        cuts=table.cuts,
+        edges=table.edges,
         params=params,
         chosen=select_features(features, np.ones(len(features), bool)),
         state=np.zeros(1, layout.STATE),

@@ -41,7 +41,7 @@ class StoppingRule(Protocol):
 
 
 @dataclass(frozen=True)
-class Schedule:
+class BoostingSchedule:
     rounds: int
     patience: int | None  # stop after this many rounds without a lower validation loss
     feature_fraction: float
@@ -58,7 +58,7 @@ class Boosted:
 
 def boost(
     recipe: Recipe,
-    schedule: Schedule,
+    schedule: BoostingSchedule,
     training: Examples,
     validation: Examples | None,
     categories: Categories,

@@ -95,7 +95,8 @@ def _places_of_numbers(labels: Array, levels: Array, column: pd.Series) -> Array
         known = pd.Index(levels.astype(dtype))
         given = labels.astype(dtype)
     is_shared = known.duplicated(keep=False)
-    if (is_unclear := np.isin(given, known[is_shared])).any():
+    is_unclear = np.isin(given, known[is_shared])
+    if is_unclear.any():
         raise TypeError(
             f"Column {column.name!r} is now {labels.dtype}, in which {labels[is_unclear][0]} stands for several "
             f"levels. Give it as {levels.dtype}, as in training."

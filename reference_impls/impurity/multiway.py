@@ -55,24 +55,30 @@ def grow(
             root_gains = criterion.candidates
         _make_leaves_of_fragments(level, weights)
         branches = _branch_out(table, level, c45, weights)
-        count = count + len(level.tests)
-        level_nodes = np.zeros(len(level.tests), FITTED_NODE)
-        level_nodes["branches"] = np.bincount(branches.parents, minlength=len(level_nodes))
-        level_nodes["left"] = np.where(
-            level_nodes["branches"], count + np.cumsum(level_nodes["branches"]) - level_nodes["branches"], NONE
-        )
-        level_nodes["feature"], level_nodes["gain"], level_nodes["cover"] = (
-            level.tests[name] for name in ("feature", "gain", "weight")
-        )
-        level_nodes["threshold"] = thresholds
-        level_nodes["left_set"] = NONE
-        nodes.append(level_nodes)
+        count += len(level.tests)
+        nodes.append(_as_nodes(level.tests, branches, thresholds, first_child=count))
         shares.append(level.shares)
-        level, thresholds = branches.level, _thresholds(table, level.tests, branches)
+        thresholds = _thresholds(table, level.tests, branches)
+        level = branches.level
     return Tree(np.concatenate(nodes), np.concatenate(shares), np.empty(0, np.uint8), len(nodes) - 1), root_gains
 
 
+def _as_nodes(tests: Array, branches: _Branches, thresholds: Array, first_child: int) -> Array:
+    """Write one level's tests as FITTED_NODE records."""
+    children = np.bincount(branches.parents, minlength=len(tests))
+    nodes = np.zeros(len(tests), FITTED_NODE)
+    nodes["branches"] = children
+    nodes["left"] = np.where(children, first_child + np.cumsum(children) - children, NONE)
+    nodes["feature"] = tests["feature"]
+    nodes["gain"] = tests["gain"]
+    nodes["cover"] = tests["weight"]
+    nodes["threshold"] = thresholds
+    nodes["left_set"] = NONE
+    return nodes
+
+
 def _level(owners: Array, rows: Array, weights: Array, classes: int) -> MultiwayLevel:
+    """Make a level from its entries. `owners` has each entry's node."""
     order = np.argsort(owners << 32 | rows)
     sizes = np.bincount(owners)
     starts = np.append(0, np.cumsum(sizes))
@@ -104,15 +110,19 @@ def _branch_out(table: ImpurityTable, level: MultiwayLevel, fractional: bool, wh
     unknown = (feature != NONE) & (level.bins == table.features["bins"][feature]) & fractional
     known = (feature != NONE) & ~unknown
     outcomes = np.where(last_left_bin == NONE, level.bins, level.bins > last_left_bin)
+    # A branch's key has its parent in the high 32 bits, and its outcome in the low.
     keys, children = np.unique((owners << 32 | outcomes)[known], return_inverse=True)
     parents = keys >> 32
     covers = np.bincount(children, level.weights[known])
 
-    first, last = (parents.searchsorted(owners[unknown], side) for side in ("left", "right"))
+    # Each row with an unknown value is copied into every branch of its node.
+    first = parents.searchsorted(owners[unknown], "left")
+    last = parents.searchsorted(owners[unknown], "right")
     copies = last - first
     entered = runs(first, copies)
     rows = level.rows[unknown].repeat(copies)
-    fractions = level.weights[unknown].repeat(copies) * (covers / np.bincount(parents, covers)[parents])[entered]
+    branch_shares = covers / np.bincount(parents, covers)[parents]
+    fractions = level.weights[unknown].repeat(copies) * branch_shares[entered]
     fractions[fractions < _SMALLEST_FRACTION * whole_weights[rows]] = 0
 
     weights = np.concatenate([level.weights[known], fractions])
@@ -127,15 +137,15 @@ def _thresholds(table: ImpurityTable, tests: Array, branches: _Branches) -> Arra
     """Return the value that leads to each branch; see FITTED_NODE."""
     tests = tests[branches.parents]
     outcomes = branches.outcomes
-    cuts = table.cuts
+    edges = table.edges
     features = table.features[tests["feature"]]
     last_left_bin = tests["last_left_bin"]
-    origins = cuts.starts[tests["feature"]]
+    origins = edges.starts[tests["feature"]]
     is_missing = (last_left_bin == NONE) & (outcomes == features["bins"])
     is_highest = (np.diff(branches.parents, append=NONE) != 0) | np.roll(is_missing, -1)
     split_value = np.where(
-        last_left_bin > 0, cuts.values.take(origins + last_left_bin - 1, mode="clip"), cuts.lowest[tests["feature"]]
+        last_left_bin > 0, edges.values.take(origins + last_left_bin - 1, mode="clip"), edges.lowest[tests["feature"]]
     )
-    bin_end = just_below(cuts.values.take(origins + outcomes, mode="clip"))
+    bin_end = just_below(edges.values.take(origins + outcomes, mode="clip"))
     cases = [is_missing, features["categorical"], is_highest, last_left_bin != NONE]
     return np.select(cases, [np.nan, outcomes, np.inf, split_value], bin_end)

@@ -48,7 +48,7 @@ def weakest_links(tree: Tree) -> Iterator[WeakestLink]:
 
 
 def by_cost_complexity(tree: Tree, alpha: float) -> Tree:
-    """The smallest subtree that minimises its impurity plus `alpha` for each leaf."""
+    """Return the smallest subtree that minimises its impurity plus `alpha` for each leaf."""
     return _collapsed(tree, [link.node for link in takewhile(lambda link: link.alpha <= alpha, weakest_links(tree))])
 
 

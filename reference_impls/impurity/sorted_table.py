@@ -22,7 +22,7 @@ _LARGEST_SUM = 1e70  # A score multiplies four such numbers, and must not overfl
 @dataclass(frozen=True)
 class SortedTable:
     table: ImpurityTable
-    order: Array | slice  # which of the user's rows each of its rows is
+    order: Array | slice  # each row's position in the user's table
     levels: Array
 
     @property
@@ -97,7 +97,7 @@ def sort_table(
     table = ImpurityTable(
         binned.data,
         features,
-        binned.cuts,
+        binned.edges,
         *_by_feature(matrix, binned, features),
         single_values=_values(matrix, np.float32, keeps_values),
         double_values=_values(matrix, np.float64, keeps_values),

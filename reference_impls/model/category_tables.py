@@ -76,7 +76,8 @@ def extend(matrix: Array, category_tables: Sequence[CategoryTable]) -> Array:
     matrix = matrix.astype(
         np.result_type(matrix, *{category_table.values.dtype for category_table in category_tables}), copy=False
     )
-    if not (combined := [category_table for category_table in category_tables if len(category_table.features) > 1]):
+    combined = [table for table in category_tables if len(table.features) > 1]
+    if not combined:
         return matrix
     extended = np.empty((len(matrix), matrix.shape[1] + len(combined)), matrix.dtype, order="F")
     extended[:, : matrix.shape[1]] = matrix

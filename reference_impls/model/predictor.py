@@ -16,8 +16,8 @@ from .category_tables import FeatureSources
 
 _MIN_STEPS_PER_THREAD = 500_000
 _MIN_OUTPUTS_TO_ADD_BY_ROW = 8
-# Shallow trees want a tile that stays in the first-level cache. Deep ones don't fit any cache themselves, so they
-# want many rows to share each node that is fetched.
+# Shallow trees are quickest with a tile that stays in the first-level cache. Deep trees fit no cache, so many rows
+# should share each node that is fetched.
 _SMALL_TILE_ROWS = 64
 _LARGE_TILE_BYTES = 256 << 10
 _MAX_TILE_ROWS = 1024
@@ -38,6 +38,7 @@ def compile_predictor(
     # A model that was mapped from a file is read-only, for which the kernels would compile anew.
     nodes, values, set_origins = (np.require(part, requirements=["C", "W"]) for part in (nodes, values, set_origins))
     multiway = nodes[0]["branches"] > 0
+    # A feature needs a slot for each default direction that its splits have. The first two flags are for leaves.
     used = np.zeros(2 * len(levels) + 2, bool)
     prediction.mark_feature_slots(nodes, used)
     used[:2] = False
@@ -45,9 +46,13 @@ def compile_predictor(
     feature_slots = np.empty(len(features), prediction.FEATURE_SLOT)
     feature_slots["source"] = sources.sources[features]
     feature_slots["table"] = sources.starts[features]
-    # NaN itself fails every comparison, and so goes right.
     counts = levels[features]
-    feature_slots["missing"] = np.nan if multiway else np.where(counts, counts, np.where(missing_left, -np.inf, np.nan))
+    if multiway:
+        feature_slots["missing"] = np.nan
+    else:
+        # A missing category becomes the code after the last. A missing number becomes −∞ to go left, or stays NaN,
+        # which fails every comparison and so goes right.
+        feature_slots["missing"] = np.where(counts, counts, np.where(missing_left, -np.inf, np.nan))
 
     trees = np.zeros(len(roots), prediction.TREE)
     trees["root"] = roots
@@ -56,7 +61,8 @@ def compile_predictor(
     tile_rows = _SMALL_TILE_ROWS
     if depths.max() > SHALLOW:
         # An odd number of cache lines in a feature slot keeps the slots from competing for the same sets.
-        tile_rows = min(max(_LARGE_TILE_BYTES // (8 * len(feature_slots)), tile_rows), _MAX_TILE_ROWS) // 16 * 16 + 8
+        tile_rows = min(max(_LARGE_TILE_BYTES // (8 * len(feature_slots)), tile_rows), _MAX_TILE_ROWS)
+        tile_rows = tile_rows // 16 * 16 + 8
     predictor = Predictor(
         trees=trees,
         steps=np.empty(len(nodes), prediction.STEP),

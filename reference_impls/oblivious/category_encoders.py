@@ -21,7 +21,7 @@ from .ordered_target_statistics import TargetStatistics
 class CategoricalColumn:
     """One feature of the training rows."""
 
-    codes: Array  # from 0 to below `levels`
+    codes: Array  # each row's level, from 0 to `levels` − 1
     levels: int  # The last level stands for missing values, and for levels that training did not see.
     y: Array  # numbers, or labels 0..K−1
     weights: Array | None  # None if all rows count alike
@@ -53,11 +53,9 @@ class WithEncodedCategories:
     learner: Learner
 
     def start(self, training_data: TrainingData) -> Fitter:
-        return (
-            _EncodingFitter(self, training_data)
-            if training_data.categories.levels
-            else self.learner.start(training_data)
-        )
+        if not training_data.categories.levels:
+            return self.learner.start(training_data)
+        return _EncodingFitter(self, training_data)
 
 
 class _EncodingFitter:
@@ -70,9 +68,8 @@ class _EncodingFitter:
         blocks = [[matrix[:, numeric]] for matrix in training_data.matrices]
         self._category_tables: list[CategoryTable] = []
         for feature, levels in training_data.categories.levels.items():
-            training, *others = (
-                np.nan_to_num(matrix[:, feature], nan=len(levels)).astype(np.intp) for matrix in training_data.matrices
-            )
+            columns = [matrix[:, feature] for matrix in training_data.matrices]
+            training, *others = [np.nan_to_num(codes, nan=len(levels)).astype(np.intp) for codes in columns]
             column = CategoricalColumn(
                 training, len(levels) + 1, widened(training_data.y), training_data.weights, training_data.random
             )
@@ -80,6 +77,7 @@ class _EncodingFitter:
             for block, values in zip(blocks, [for_rows, *(for_levels[codes] for codes in others)], strict=True):
                 block.append(values)
             self._category_tables += _as_category_tables(feature, for_levels)
+        # For each column that the learner sees, these are its feature in the user's table and its number in the model.
         self._owners = np.array([*numeric, *(category_table.features[0] for category_table in self._category_tables)])
         self._positions = np.array([*numeric, *range(features, features + len(self._category_tables))])
         matrices = [np.hstack(block) for block in blocks]

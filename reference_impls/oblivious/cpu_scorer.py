@@ -42,22 +42,22 @@ class TableScorer:
             self._allocate(permutation)
         if self._mask is None or not np.array_equal(self._mask, sample.features):
             self._plan(permutation.table, sample.features)
-        runs = self._work.leaves._replace(of_rows=permutation.leaf_of_rows)
-        self._work = self._work._replace(data=permutation.table.data, leaves=runs)
+        leaf_rows = self._work.leaves._replace(of_rows=permutation.leaf_of_rows)
+        self._work = self._work._replace(data=permutation.table.data, leaves=leaf_rows)
         self._permutation = permutation
         self._tiles = self._work.table_tiles
         self._projections = 0
         permutation.leaf_of_rows.fill(0)
         self._weigh(permutation, NO_WEIGHTS if sample.weights is None else sample.weights)
 
-    def score(self, conditions: list[LevelSplit], projections: list[Projection]) -> Array:
-        if conditions:
-            self._permutation.mark(conditions[-1], len(conditions) - 1)
+    def score(self, level_splits: list[LevelSplit], projections: list[Projection]) -> Array:
+        if level_splits:
+            self._permutation.mark(level_splits[-1], len(level_splits) - 1)
         if len(projections) > self._projections:
-            self._add_statistics(projections, len(conditions))
-        self._pool.run_kernel(self._threads, levels.score_level, self._work, self._tiles, len(conditions))
+            self._add_statistics(projections, len(level_splits))
+        self._pool.run_kernel(self._threads, levels.score_level, self._work, self._tiles, len(level_splits))
         width = self._statistics.width if self._statistics else 0
-        return self._work.best.take(self._candidates[: self._direct + width * len(projections)], axis=0)
+        return self._work.best.take(self._candidates[: self._table_features + width * len(projections)], axis=0)
 
     def _weigh(self, permutation: Permutation, weights: Array) -> None:
         pairs = [gradients for model in permutation.models for gradients in model.gradients]
@@ -82,7 +82,7 @@ class TableScorer:
         step = 4
         if stop - start >= 16 * self._threads:
             step = 8 * ((stop - start) // (32 * self._threads) + 1)
-        features = self._direct
+        features = self._table_features
         columns = len(work.columns) - len(work.statistics)
         for first in range(start, stop, step):
             last = min(first + step, stop)
@@ -93,6 +93,7 @@ class TableScorer:
         self._projections = len(projections)
 
     def _plan(self, table: BinnedTable, mask: Array) -> None:
+        """Divide the sampled features into tiles, each of which is one task."""
         chosen = select_features(table.features, mask)
         work = self._work
         bounds = chosen.bounds
@@ -100,7 +101,7 @@ class TableScorer:
         places = np.append(0, np.cumsum(chosen.features["bins"]))
 
         def tiles(width: int, sparse_places: int) -> list[TileFields]:
-            """Make tiles of `width` byte columns, and tiles of sparse features with about `sparse_places` thresholds."""
+            """Make tiles of `width` byte columns, and sparse tiles of about `sparse_places` thresholds."""
             firsts = [*range(0, columns, width), columns]
             ranges = [(bounds[first], bounds[last], first, last) for first, last in itertools.pairwise(firsts)]
             sparse_features = places.searchsorted(np.arange(places[bounds[-2]], places[-1], sparse_places))
@@ -111,25 +112,32 @@ class TableScorer:
                 for index, (first, last, first_column, last_column) in enumerate(ranges)
             ]
 
-        whole = tiles(TILE_COLUMNS, places[-1] + 1)
+        for_building = tiles(TILE_COLUMNS, places[-1] + 1)
         if len(work.leaves.starts) > 1:
-            scored = tiles(max(min(columns // (2 * self._threads), 4), 1), _TILE_PLACES)
+            for_scoring = tiles(max(min(columns // (2 * self._threads), 4), 1), _TILE_PLACES)
         else:
-            scored = tiles(min(4 * (columns // (8 * self._threads) + 1), 16), places[-1] + 1)
+            for_scoring = tiles(min(4 * (columns // (8 * self._threads) + 1), 16), places[-1] + 1)
         self._mask = mask
-        self._direct = len(chosen.features)
-        spare = len(work.statistics)
-        derived = np.arange(spare, dtype=np.uint32)
+        self._table_features = len(chosen.features)
+        statistic_columns = len(work.statistics)
+        statistic_numbers = np.arange(statistic_columns, dtype=np.uint32)
         self._candidates = chosen.by_source
         if self._statistics:
-            is_real = derived % self._statistics.padded_width < self._statistics.width  # The others are padding.
-            self._candidates = np.append(chosen.by_source, self._direct + derived[is_real].astype(int))
+            is_real = (
+                statistic_numbers % self._statistics.padded_width < self._statistics.width
+            )  # The others are padding.
+            self._candidates = np.append(
+                chosen.by_source, self._table_features + statistic_numbers[is_real].astype(int)
+            )
+        # The statistics' tiles are filled in as their projections join the search.
+        all_tiles = np.zeros(len(for_scoring) + statistic_columns // 4, TILE)
+        all_tiles[: len(for_scoring)] = np.array(for_scoring, TILE)
         self._work = work._replace(
-            features=np.concatenate([chosen.features, self._derived], dtype=chosen.features.dtype),
-            columns=np.append(chosen.columns, derived),
-            tiles=np.array([*scored, *[(0,) * len(TILE.names or ())] * (spare // 4)], TILE),
-            table_tiles=len(scored),
-            whole_tiles=np.array(whole, TILE),
+            features=np.concatenate([chosen.features, self._statistic_features], dtype=chosen.features.dtype),
+            columns=np.append(chosen.columns, statistic_numbers),
+            tiles=all_tiles,
+            table_tiles=len(for_scoring),
+            whole_tiles=np.array(for_building, TILE),
         )
 
     def _allocate(self, permutation: Permutation) -> None:
@@ -137,38 +145,47 @@ class TableScorer:
         rows = permutation.context.rows
         params = self._params
         statistics = self._statistics
-        spare = len(statistics.features) * statistics.padded_width if statistics else 0  # columns for statistics
+        statistic_columns = len(statistics.features) * statistics.padded_width if statistics else 0
         if params.max_combined > 1:
-            spare *= params.depth  # Each level may add a combination for every feature.
-        self._derived = np.repeat(TargetStatistics.feature, spare)
-        self._derived["first_cell"] = table.cells + STATISTIC_CELLS * np.arange(spare)
+            statistic_columns *= params.depth  # Each level may add a combination for every feature.
+        self._statistic_features = np.repeat(TargetStatistics.feature, statistic_columns)
+        self._statistic_features["first_cell"] = table.cells + STATISTIC_CELLS * np.arange(statistic_columns)
         self._copied: dict[int, tuple[Permutation, Projection]] = {}
 
         gradient_views = _gradient_views(permutation, params)
-        features = len(table.features) + spare
+        features = len(table.features) + statistic_columns
         views = len(gradient_views.views)
         slots = 2 ** (params.depth - 1)
-        cells = table.cells + STATISTIC_CELLS * spare
-        places = int(table.features["bins"].sum()) + (STATISTIC_CELLS - 1) * spare + features
-        self._threads, shards = _threads_and_shards(permutation, spare, self._pool.size)
-        histograms = (shards, max(slots // 2, 1), views, 2 * cells) if shards > 1 else (1, 1, 1, 2 * cells)
-        lefts = (slots, views, 2, min(places, _places_to_keep(permutation, slots, views, shards)))
-        refuse_too_large(8 * (math.prod(histograms) + math.prod(lefts)))
+        cells = table.cells + STATISTIC_CELLS * statistic_columns
+        places = int(table.features["bins"].sum()) + (STATISTIC_CELLS - 1) * statistic_columns + features
+        self._threads, shards = _threads_and_shards(permutation, statistic_columns, self._pool.size)
+        histograms_shape = (1, 1, 1, 2 * cells)
+        if shards > 1:  # Each shard keeps the histograms of a level's smaller children, until they are merged.
+            histograms_shape = (shards, max(slots // 2, 1), views, 2 * cells)
+        lefts_shape = (slots, views, 2, min(places, _places_to_keep(permutation, slots, views, shards)))
+        refuse_too_large(8 * (math.prod(histograms_shape) + math.prod(lefts_shape)))
 
-        runs = (np.zeros(shape, np.int64) for shape in ((shards, slots), (shards, slots), slots))
-        by_row = (np.empty(rows, dtype) for dtype in (np.uint32, np.uint32, np.uint8))
+        leaf_rows = LeafRows(
+            of_rows=permutation.leaf_of_rows,
+            rows=np.empty(rows, np.uint32),
+            spare_rows=np.empty(rows, np.uint32),
+            is_left=np.empty(rows, np.uint8),
+            starts=np.zeros((shards, slots), np.int64),
+            stops=np.zeros((shards, slots), np.int64),
+            slots=np.zeros(slots, np.int64),
+        )
         work = LevelWorkspace(
             data=table.data,
-            statistics=np.zeros((spare, table.rows), np.uint8),
+            statistics=np.zeros((statistic_columns, table.rows), np.uint8),
             features=table.features,
             columns=np.empty(0, np.uint32),
             tiles=np.empty(0, TILE),
             table_tiles=0,
             whole_tiles=np.empty(0, TILE),
             gradient_views=gradient_views,
-            leaves=LeafRows(permutation.leaf_of_rows, *by_row, *runs),
-            histograms=np.zeros(histograms),
-            lefts=np.zeros(lefts),
+            leaves=leaf_rows,
+            histograms=np.zeros(histograms_shape),
+            lefts=np.zeros(lefts_shape),
             temporary_lefts=np.empty((2, 2, places)),
             totals=np.empty((3, places)),
             best=np.empty((features, 2)),

@@ -1,8 +1,8 @@
 """Boosting with oblivious trees, target statistics and permutations (Prokhorenkova et al., 2018, algorithm 3).
 
-Each round picks one of several permutations of the rows and chooses a tree's conditions on it. Then every
-permutation fits its own leaf values to those conditions. The model keeps the values of one more permutation, which
-never chooses, so that they are not tuned to the noise that made the conditions look good.
+Each round picks one of several permutations of the rows, and chooses a tree's splits on it. Then every permutation fits
+leaf values to those splits. The model keeps the values of one more permutation, which never chooses, so that they are
+not tuned to the noise that made the splits look good.
 """
 
 import functools
@@ -84,9 +84,8 @@ class ObliviousFitter:
             main_order = np.empty(0, np.uint32)  # Only target statistics read the main order.
         # The main permutation, σ_0, gives the leaf values that the model keeps. The others choose the trees' structure.
         self._main = self._permutation(main_order, rearrange=False)
-        self._structure_permutations = [
-            (self._permutation(order, rearrange=True), order) for order in orders[1:] or orders
-        ]
+        structure_orders = orders[1:] or orders  # A single order has to serve for both.
+        self._structure_permutations = [(self._permutation(order, rearrange=True), order) for order in structure_orders]
 
     def _new_scorer(self) -> Scorer:
         return TableScorer(self._settings.search, self._statistics, self._training_data.pool)
@@ -113,6 +112,7 @@ class ObliviousFitter:
         return Permutation(table, training_data.context.with_weights(weights).take(rows), bins, pool)
 
     def _without_holdout(self, weights: Array | None) -> Array | None:
+        """Set the weights to 0 for the rows that holdout target statistics were computed from."""
         if self._trainable_rows is None:
             return weights
         return np.asarray(self._trainable_rows * (1 if weights is None else weights), np.float32)
@@ -124,13 +124,14 @@ class ObliviousFitter:
         order = None
         if self._structure_permutations:
             structure, order = self._structure_permutations[current.random.integers(len(self._structure_permutations))]
-        conditions = self._search.choose(structure, self._tree_sample(current, structure, order))
+        level_splits = self._search.choose(structure, self._tree_sample(current, structure, order))
 
         permutations = [self._main, *(permutation for permutation, _ in self._structure_permutations)]
 
         def fit(start: int, stop: int) -> list[tuple[Array, Array]]:
             return [
-                self._fit_permutation(permutation, conditions, current.loss) for permutation in permutations[start:stop]
+                self._fit_permutation(permutation, level_splits, current.loss)
+                for permutation in permutations[start:stop]
             ]
 
         min_chunk = len(permutations)  # This keeps them all on one thread.
@@ -138,14 +139,14 @@ class ObliviousFitter:
             min_chunk = _MIN_SCORES_PER_THREAD // current.scores.size + 1
         fitted = self._training_data.pool.parallel_for(fit, len(permutations), min_chunk)
         main_sums, main_values = fitted[0][0]
-        return [self._as_tree(conditions, main_sums, main_values)]
+        return [self._as_tree(level_splits, main_sums, main_values)]
 
     def _fit_permutation(
-        self, permutation: Permutation, conditions: list[LevelSplit], loss: Loss
+        self, permutation: Permutation, level_splits: list[LevelSplit], loss: Loss
     ) -> tuple[Array, Array]:
-        permutation.assign_leaves(conditions)
+        permutation.assign_leaves(level_splits)
         for model in permutation.models:
-            fitted = self._fit_leaves(permutation, model, loss, len(conditions))
+            fitted = self._fit_leaves(permutation, model, loss, len(level_splits))
             if permutation is not self._main:  # The boosting loop computes the main permutation's gradients.
                 permutation.differentiate(model, loss)
         return fitted
@@ -206,36 +207,42 @@ class ObliviousFitter:
         steps = np.linalg.solve(hessians, gradients) if diagonals.shape[1] > 1 else gradients / hessians
         return pairs, -steps[..., 0]
 
-    def _as_tree(self, conditions: list[LevelSplit], sums: Array, values: Array) -> Tree:
-        splits = np.zeros(len(conditions), FITTED_NODE)
+    def _as_tree(self, level_splits: list[LevelSplit], sums: Array, values: Array) -> Tree:
+        splits = np.zeros(len(level_splits), FITTED_NODE)
         sets = [np.empty(0, np.uint8)]
-        for level, condition in enumerate(conditions):
-            self._describe(condition, splits[level], sets)
+        for level, level_split in enumerate(level_splits):
+            self._describe(level_split, splits[level], sets)
         size = 2 * len(values) - 1
         outputs = values.shape[1]
         nodes = np.zeros(size, FITTED_NODE)
         node_values = np.zeros((size, outputs))
         totals = np.zeros((size, outputs, 2))
         write_tree(splits, sums, values, self._penalty, (nodes, node_values, totals))
-        return Tree(nodes, node_values, np.concatenate(sets), len(conditions))
+        return Tree(nodes, node_values, np.concatenate(sets), len(level_splits))
 
-    def _describe(self, condition: LevelSplit, split: Record, sets: list[Array]) -> None:
+    def _describe(self, level_split: LevelSplit, split: Record, sets: list[Array]) -> None:
+        """Write a level's split as a FITTED_NODE record. A categorical split adds its set of categories to `sets`."""
         split["left_set"] = NONE
-        if condition.projection is not None:
+        if level_split.projection is not None:
             position = self._category_tables.setdefault(
-                (condition.projection, condition.index), len(self._category_tables)
+                (level_split.projection, level_split.index), len(self._category_tables)
             )
             split["feature"] = len(self._bin_edges) + position
-            split["threshold"] = condition.last_left_bin
+            split["threshold"] = level_split.last_left_bin
             return
-        split["feature"] = source = condition.feature["source"]
-        if condition.feature["categorical"]:
+        source = level_split.feature["source"]
+        split["feature"] = source
+        if level_split.feature["categorical"]:
             split["left_set"] = sum(map(len, sets))
-            sets.append(condition.left_set)
+            sets.append(level_split.left_set)
         else:
-            cuts = self._bin_edges[source].cuts
-            split["missing_left"] = condition.missing_left
-            split["threshold"] = just_below(cuts[condition.last_left_bin]) if condition.missing_left else np.inf
+            edges = self._bin_edges[source].edges
+            split["missing_left"] = level_split.missing_left
+            split["threshold"] = just_below(edges[level_split.last_left_bin]) if level_split.missing_left else np.inf
 
     def category_tables(self) -> list[CategoryTable]:
-        return [self._statistics.category_table(*key) for key in self._category_tables] if self._statistics else []
+        if self._statistics is None:
+            return []
+        return [
+            self._statistics.category_table(projection, statistic) for projection, statistic in self._category_tables
+        ]

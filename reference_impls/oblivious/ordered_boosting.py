@@ -1,4 +1,4 @@
-"""Ordered boosting (Prokhorenkova et al., 2018, section 4 and algorithm 2).
+"""Ordered boosting (Prokhorenkova et al., 2018, section 4, algorithms 1 and 2).
 
 Plain boosting takes a row's gradient from a model that was fitted on that row. The gradients are then distributed
 differently from those of a new row, which the paper calls *prediction shift*. Ordered boosting puts the rows in a
@@ -76,13 +76,13 @@ class Permutation:
             self.differentiate(model, loss)
             self.models.append(model)
 
-    def mark(self, condition: LevelSplit, depth: int) -> None:
+    def mark(self, level_split: LevelSplit, depth: int) -> None:
         """Add a level to each row's leaf number."""
-        low, high = condition.right_bins
-        if condition.projection is not None:
-            codes = self.statistics_of(condition.projection)[condition.index]
+        low, high = level_split.right_bins
+        if level_split.projection is not None:
+            codes = self.statistics_of(level_split.projection)[level_split.index]
         else:
-            feature = self.table.features[self.table.by_source[condition.index]]
+            feature = self.table.features[self.table.by_source[level_split.index]]
             if feature["column"] != NONE and not feature["wide"]:
                 codes = self.table.data.by_column[feature["column"]]
             else:
@@ -102,11 +102,11 @@ class Permutation:
     def _rows_by_cell(self) -> scipy.sparse.csc_array:
         return self.table.nonzeros(self.table.data.sparse_cells[:-1], self.table.cells).tocsc()
 
-    def assign_leaves(self, conditions: list[LevelSplit]) -> None:
+    def assign_leaves(self, level_splits: list[LevelSplit]) -> None:
         """Find each row's leaf of a finished tree, for `leaf_sums` and `add`."""
         self.leaf_of_rows.fill(0)
-        for depth, condition in enumerate(conditions):
-            self.mark(condition, depth)
+        for depth, level_split in enumerate(level_splits):
+            self.mark(level_split, depth)
 
     def differentiate(self, model: SupportingModel, loss: Loss) -> None:
         loss.differentiate(model.context, model.scores, model.gradients, self._pool)

@@ -37,10 +37,10 @@ class Scorer(Protocol):
     def begin_tree(self, permutation: Permutation, sample: TreeSample) -> None:
         """Begin a tree, with every row in one leaf."""
 
-    def score(self, conditions: list[LevelSplit], projections: list[Projection]) -> Array:
-        """Split the leaves by the last condition. Returns each candidate's best score and last left bin.
+    def score(self, level_splits: list[LevelSplit], projections: list[Projection]) -> Array:
+        """Split the leaves by the last of `level_splits`. Return each candidate's best score and last left bin.
 
-        The candidates are the offered features in the user's order, and then each projection's statistics.
+        The candidates are the sampled features in the user's order, and then each projection's statistics.
         """
 
 
@@ -59,11 +59,11 @@ class LevelSearch:
     def choose(self, permutation: Permutation, sample: TreeSample) -> list[LevelSplit]:
         self._scorer.begin_tree(permutation, sample)
         positions = permutation.table.by_source[sample.features]
-        conditions = list[LevelSplit]()
+        level_splits = list[LevelSplit]()
         projections: list[Projection] = [(feature,) for feature in sample.categorical]
         discounts = self._discounts(len(positions), projections)
-        while len(conditions) < self._params.depth and len(discounts):
-            best = self._scorer.score(conditions, projections)
+        while len(level_splits) < self._params.depth and len(discounts):
+            best = self._scorer.score(level_splits, projections)
             noise = sample.noise * sample.random.standard_normal(len(best)) if sample.noise else 0.0
             scores = (best[:, 0] + noise) * discounts
             winner = int(scores.argmax())
@@ -71,20 +71,20 @@ class LevelSearch:
                 break
             if winner < len(positions):
                 feature = permutation.table.features[positions[winner]]
-                condition = LevelSplit(None, int(feature["source"]), int(best[winner, 1]), feature)
+                level_split = LevelSplit(None, int(feature["source"]), int(best[winner, 1]), feature)
             else:
                 assert self._statistics is not None
                 which, statistic = divmod(winner - len(positions), self._statistics.width)
-                condition = LevelSplit(projections[which], statistic, int(best[winner, 1]), self._statistics.feature)
-            if condition in conditions:  # Repeating a split leaves the leaves as they are, so no split helps.
+                level_split = LevelSplit(projections[which], statistic, int(best[winner, 1]), self._statistics.feature)
+            if level_split in level_splits:  # Repeating a split leaves the leaves as they are, so no split helps.
                 break
-            conditions.append(condition)
-            used = condition.projection
+            level_splits.append(level_split)
+            used = level_split.projection
             if used and (self._params.max_combined > 1 or used not in self._in_model):
                 self._in_model.add(used)
                 projections = self._joined(projections, used, sample.categorical)
                 discounts = self._discounts(len(positions), projections)
-        return conditions
+        return level_splits
 
     def _joined(self, projections: list[Projection], used: Projection, categorical: list[int]) -> list[Projection]:
         """Greedy combinations: each feature is joined to each projection that the tree uses."""
@@ -96,6 +96,7 @@ class LevelSearch:
         )
 
     def _discounts(self, direct: int, projections: list[Projection]) -> Array:
+        """Return the factor on each candidate's score: 1, or less for a projection that is new to the model."""
         if self._statistics is None:
             return np.ones(direct)
         sizes = np.array([self._statistics.count_categories(projection) for projection in projections], float)

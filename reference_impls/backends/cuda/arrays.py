@@ -22,7 +22,8 @@ def empty(shape: int | tuple[int, ...], dtype: Any) -> DeviceArray:
 
 
 def full(count: int, value: float, dtype: Any) -> DeviceArray:
-    launch(gradients.fill, blocks_for(count), values := empty(count, dtype), float(value))
+    values = empty(count, dtype)
+    launch(gradients.fill, blocks_for(count), values, float(value))
     return values
 
 

@@ -76,11 +76,13 @@ class DeviceGrower(DelegatingGrower):
         requests = np.empty(len(nodes), HISTOGRAM_REQUEST)
         requests["node"] = nodes
         requests["number"] = first + places
-        requests["slot"] = slots = np.where(nodes["slot"] == NONE, self._first_spare + places, nodes["slot"])
+        slots = np.where(nodes["slot"] == NONE, self._first_spare + places, nodes["slot"])
+        requests["slot"] = slots
         requests["minus"] = np.where(nodes["method"] == SUBTRACTED, slots[places ^ 1], NONE)
         chosen = np.zeros(len(nodes), PROPOSAL)
         chosen["best"]["feature"] = NONE
-        if (is_needed := nodes["method"] != NOT_NEEDED).any():
+        is_needed = nodes["method"] != NOT_NEEDED
+        if is_needed.any():
             built = nodes["method"] == BUILT_ALONE
             runs = nodes["start"][built, IN_BAG], nodes["stop"][built, IN_BAG]
             self._device_table.build(self._integers, runs, slots[built], self._histograms)
@@ -124,7 +126,10 @@ class DeviceGrower(DelegatingGrower):
             tests = _tests(work, children["parent"][::2])
             starts = children["start"][:, IN_BAG]
             stops = children["stop"][:, IN_BAG]
-            starts[1::2] = stops[::2] = self._device_table.partition(tests)
+            # Left and right children alternate.
+            middles = self._device_table.partition(tests)
+            starts[1::2] = middles
+            stops[::2] = middles
             starts[::2] = tests["start"]
             stops[1::2] = tests["stop"]
             children["rows"] = stops - starts
@@ -136,7 +141,8 @@ class DeviceGrower(DelegatingGrower):
 
 def _tests(work: Workspace, indices: Array) -> Array:
     nodes = work.nodes[indices]
-    features = work.chosen.features[nodes["split"]["feature"] * (nodes["left"] > 0)]
+    # A leaf has no split, so it gets the first feature as a placeholder.
+    features = work.chosen.features[np.where(nodes["left"] > 0, nodes["split"]["feature"], 0)]
     tests = tests_of(features, nodes["split"], work.node_sets[indices])
     tests["start"] = nodes["start"][:, IN_BAG]
     tests["stop"] = nodes["stop"][:, IN_BAG]

@@ -64,9 +64,9 @@ class _DevicePermutation(Permutation):
         self.stops = np.array([self.in_bag[1]])
         self.slots = np.array([0])
 
-    def split(self, condition: LevelSplit) -> None:
+    def split(self, level_split: LevelSplit) -> None:
         """Split every leaf. The larger child inherits its parent's histogram slot."""
-        tests = _tests([condition]).repeat(len(self.starts))
+        tests = _tests([level_split]).repeat(len(self.starts))
         tests["start"] = self.starts
         tests["stop"] = self.stops
         middles = self.device_table.partition(tests)
@@ -76,8 +76,8 @@ class _DevicePermutation(Permutation):
         self.starts = np.append(self.starts, middles)
         self.stops = np.append(middles, self.stops)
 
-    def assign_leaves(self, conditions: list[LevelSplit]) -> None:
-        arguments = self.device_table.by_row, to_device(_tests(conditions)), len(conditions), self._leaf_of_rows
+    def assign_leaves(self, level_splits: list[LevelSplit]) -> None:
+        arguments = self.device_table.by_row, to_device(_tests(level_splits)), len(level_splits), self._leaf_of_rows
         launch(oblivious.assign_leaves, blocks_for(len(self._leaf_of_rows)), *arguments)
 
     def differentiate(self, model: SupportingModel, loss: Loss) -> None:
@@ -95,10 +95,8 @@ class _DevicePermutation(Permutation):
         shape = 2**self._depth + 1, len(model.scores), len(model.scores) + 1
         size = math.prod(shape)
         targets = self._targets
-        count = (
-            min(_BYTES_FOR_SHARES // (8 * size), self.context.rows // _MIN_ROWS_PER_SHARE, MAX_BLOCKS * THREADS // 32)
-            + 1
-        )
+        affordable = _BYTES_FOR_SHARES // (8 * size)
+        count = min(affordable, self.context.rows // _MIN_ROWS_PER_SHARE, MAX_BLOCKS * THREADS // 32) + 1
         if self._shares is None:
             self._shares = full(count * size, 0, np.float64)
         arguments = self._leaf_of_rows, model.gradients, targets.weights, targets.y, self._shares.reshape(count, *shape)
@@ -152,11 +150,11 @@ class _DeviceScorer:
         self._sums = [device_table.new_histograms(leaves) for _ in range(outputs)]
         self._lefts = empty((outputs, leaves, features, 2, COLUMN_CELLS), np.float64)
 
-    def score(self, conditions: list[LevelSplit], projections: list[Projection]) -> Array:
+    def score(self, level_splits: list[LevelSplit], projections: list[Projection]) -> Array:
         permutation = self._permutation
-        depth = len(conditions)
-        if conditions:
-            permutation.split(conditions[-1])
+        depth = len(level_splits)
+        if level_splits:
+            permutation.split(level_splits[-1])
         device_table = permutation.device_table
         half = 2**depth // 2
         leaves = np.arange(2**depth)
@@ -197,12 +195,12 @@ class _DeviceScorer:
         return np.asarray(best.copy_to_host())
 
 
-def _tests(conditions: list[LevelSplit]) -> Array:
-    left_sets = np.zeros((len(conditions), SET_BYTES), np.uint8)
-    for left_set, condition in zip(left_sets, conditions, strict=True):
-        left_set[: len(condition.left_set)] = condition.left_set
-    features = np.array([condition.feature for condition in conditions], FEATURE)
-    splits = np.zeros(len(conditions), SPLIT)
-    splits["last_left_bin"] = [condition.last_left_bin for condition in conditions]
-    splits["missing_left"] = [condition.missing_left for condition in conditions]
+def _tests(level_splits: list[LevelSplit]) -> Array:
+    left_sets = np.zeros((len(level_splits), SET_BYTES), np.uint8)
+    for left_set, level_split in zip(left_sets, level_splits, strict=True):
+        left_set[: len(level_split.left_set)] = level_split.left_set
+    features = np.array([level_split.feature for level_split in level_splits], FEATURE)
+    splits = np.zeros(len(level_splits), SPLIT)
+    splits["last_left_bin"] = [level_split.last_left_bin for level_split in level_splits]
+    splits["missing_left"] = [level_split.missing_left for level_split in level_splits]
     return tests_of(features, splits, left_sets)

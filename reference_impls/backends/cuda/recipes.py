@@ -12,7 +12,8 @@ from .training_state import DeviceTrainingState
 
 
 def on_device(recipe: Recipe) -> Recipe:
-    recipe, learner = replace(recipe, training_state=DeviceTrainingState), recipe.learner
+    learner = recipe.learner
+    recipe = replace(recipe, training_state=DeviceTrainingState)
     if isinstance(learner, ObliviousTrees):
         return replace(recipe, learner=DeviceObliviousTrees(learner))
     assert isinstance(learner, TreePerOutput)

@@ -28,10 +28,10 @@ class DeviceTable:
         self.rows = len(training_data.y)
         ends = np.cumsum([len(matrix) for matrix in training_data.matrices]).tolist()
         self.by_row = empty((ends[-1], len(bin_edges)), np.uint8)
-        cuts = to_device(self.host.features), to_device(self.host.cuts.values), to_device(self.host.cuts.starts)
+        edges = to_device(self.host.features), to_device(self.host.edges.values), to_device(self.host.edges.starts)
         for matrix, end in zip(training_data.matrices, ends, strict=True):
             binned = self.by_row[end - len(matrix) : end]
-            launch(gradients.bin_rows, blocks_for(len(matrix)), *matrix_to_device(matrix), *cuts, binned)
+            launch(gradients.bin_rows, blocks_for(len(matrix)), *matrix_to_device(matrix), *edges, binned)
         self._listed = empty(self.rows, np.int32)
         self._routed = empty(self.rows, np.int32)
         self._sums = empty((blocks_for(self.rows), 5), np.float64)

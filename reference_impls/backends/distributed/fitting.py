@@ -105,7 +105,7 @@ def _fit_on_worker(
             validation = validation_examples(model, training, request.validation)
             recipe = model.recipe()
         assert isinstance(recipe.learner, TreePerOutput)
-        method = _OnCluster(recipe.learner.method, learner, peers)
+        method = _DistributedHistograms(recipe.learner.method, learner, peers)
         model.boost(replace(recipe, learner=replace(recipe.learner, method=method)), training, validation, request)
     return _WorkerResult(
         fitted_attributes=model.fitted_attributes() if rank == 0 else {},
@@ -125,7 +125,7 @@ def _validation_shard(model: Trainable, peers: Peers, training: Examples, reques
 
 
 @dataclass
-class _OnCluster:
+class _DistributedHistograms:
     """A tree method that bins as `histograms` does, and grows with the other workers."""
 
     histograms: TreeMethod

@@ -15,7 +15,7 @@ from ...kernels.runtime.compiler import Array
 
 _HANDLER = "reference_impls-peer"
 _POLL_SECONDS = 0.5
-_INBOXES: dict[tuple[str, int, int], queue.SimpleQueue[Any]] = {}  # by fit, receiver and sender
+_INBOXES: dict[tuple[str, int, int], queue.SimpleQueue[Any]] = {}  # The key is fit, receiver and sender.
 
 
 class PeerLost(ConnectionError):

@@ -59,7 +59,7 @@ class AdaBoostRegressor(BaseAdaBoost, Regressor):
         return self._median_of_first(self.n_estimators_, self._matrix(X, training=False))
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
-        """The predictions after each tree."""
+        """Yield the predictions after each tree."""
         stages = range(1, self.n_estimators_ + 1)
         matrix = self._matrix(X, training=False)
         return (self._median_of_first(count, matrix) for count in stages)
@@ -71,15 +71,12 @@ class AdaBoostRegressor(BaseAdaBoost, Regressor):
 
         def median(ranks: Array) -> Array:
             """Find every row's weighted median by bisection at once, which beats sorting each row's predictions."""
-            ranks, median_ranks = (
-                ranks[:count].astype(np.min_scalar_type(2 * len(candidates))),
-                np.zeros(ranks.shape[1], int),
-            )
+            ranks = ranks[:count].astype(np.min_scalar_type(2 * len(candidates)))
+            median_ranks = np.zeros(ranks.shape[1], int)
             for bit in reversed(range((len(candidates) - 1).bit_length())):
                 trial = (median_ranks + (1 << bit)).astype(ranks.dtype)
-                median_ranks = np.where(
-                    np.einsum("t,tr->r", alphas, ranks < trial) < alphas.sum() / 2, trial, median_ranks
-                )
+                weight_below = np.einsum("t,tr->r", alphas, ranks < trial)
+                median_ranks = np.where(weight_below < alphas.sum() / 2, trial, median_ranks)
             return np.asarray(candidates[median_ranks])
 
         return trees.reduce_leaves(candidates.searchsorted(trees.values[:, 0]), matrix, self.n_jobs, median)

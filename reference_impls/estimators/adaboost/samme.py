@@ -49,7 +49,10 @@ class AdaBoostClassifier(BaseAdaBoost, ProbabilityClassifier):
         return dataclasses.replace(tree, values=alpha * as_votes(tree.values))
 
     def decision_function(self, X: Any) -> Array:
-        """The mean vote, counting 1 for a tree's class and −1 / (K − 1) for the others; for two, their difference."""
+        """Return each class's mean vote, in which a tree counts 1 for its class and −1 / (K − 1) for the others.
+
+        With two classes, return the difference of their votes.
+        """
         margins = _margins(self._raw_scores(X))
         return margins[1] - margins[0] if len(margins) == 2 else margins.T
 
@@ -57,7 +60,7 @@ class AdaBoostClassifier(BaseAdaBoost, ProbabilityClassifier):
         return _probabilities(self._raw_scores(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Array]:
-        """The probabilities after each tree."""
+        """Yield the probabilities after each tree."""
         return map(_probabilities, self._staged_scores(X))
 
     def staged_predict(self, X: Any) -> Iterator[Array]:

@@ -13,7 +13,7 @@ from ...backends.protocol import BoostingBackend, FitRequest, RawData, Trainable
 from ...boosting.custom_gain import ALWAYS_NAN, SplitGain, compile_gain, compile_probe
 from ...boosting.custom_loss import CustomLoss, Derivatives, Objective
 from ...boosting.learners import TreePerOutput
-from ...boosting.loop import Recipe, Schedule, StoppingRule, boost
+from ...boosting.loop import BoostingSchedule, Recipe, StoppingRule, boost
 from ...boosting.losses import Loss, SquaredError, cross_entropy
 from ...boosting.sampling.row_samplers import CustomSampler, RowSampler, SamplingFunction, UniformRows
 from ...core.inputs import Categories, Examples, Matrix
@@ -117,7 +117,7 @@ class Booster(BaseTreeModel):
 
     def _boost(self, recipe: Recipe, training: Examples, validation: Examples | None, request: FitRequest) -> None:
         random = generator(self.random_state)
-        schedule = Schedule(
+        schedule = BoostingSchedule(
             self.n_estimators, self.early_stopping_rounds, self.colsample, random, request.on_round, request.stopping
         )
         with ThreadPool(count_threads(self.n_jobs)) as pool:
@@ -139,7 +139,7 @@ class Booster(BaseTreeModel):
             max_depth=1, min_split_gain=0, custom_gain=compile_probe(self.split_gain)
         )
         probing = self._with_custom_parts(replace(recipe, learner=replace(recipe.learner, params=params)))
-        schedule = Schedule(1, None, 1.0, generator(self.random_state))
+        schedule = BoostingSchedule(1, None, 1.0, generator(self.random_state))
         stumps = boost(probing, schedule, training, None, self.categories_, pool).ensemble
         if stumps.nodes["gain"].max() == ALWAYS_NAN:
             raise ValueError(
@@ -220,7 +220,7 @@ class BoostedClassifier(Classifier, Booster):
         return np.int8 if len(self.classes_) == 2 else np.int32
 
     def decision_function(self, X: Any) -> Array:
-        """The log-odds of the second class, or a raw score for each class if there are more than two."""
+        """Return the log-odds of the second class, or a raw score for each class if there are more than two."""
         scores = self._raw_scores(X)
         return scores[0] if len(scores) == 1 else scores.T
 
@@ -229,7 +229,7 @@ class BoostedClassifier(Classifier, Booster):
         return self._loss().predictions(scores)
 
     def staged_predict_proba(self, X: Any) -> Iterator[Array]:
-        """The probabilities after each round."""
+        """Yield the probabilities after each round."""
         stages = self._staged_scores(X)
         return map(self._loss().predictions, stages)
 
@@ -256,5 +256,5 @@ class BoostedRegressor(Regressor, Booster):
         return self._loss().predictions(self._raw_scores(X))
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
-        """The predictions after each round."""
+        """Yield the predictions after each round."""
         return map(self._loss().predictions, self._staged_scores(X))

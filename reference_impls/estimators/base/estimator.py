@@ -48,7 +48,7 @@ class BaseTreeModel(BaseEstimator, ABC):
     def _targets(self, y: Array, training: bool) -> Array: ...
 
     def importances(self, by: Literal["gain", "splits"] = "gain") -> Array:
-        """For each feature, the total gain of its splits, or their number."""
+        """Return, for each feature, the total gain of its splits or their number."""
         return self._trees().importances(by)
 
     @property
@@ -61,7 +61,7 @@ class BaseTreeModel(BaseEstimator, ABC):
         return export.as_text(self._labelled_tree(index))
 
     def tree_as_graphviz(self, index: int = 0) -> str:
-        """The source of a diagram, in the DOT language."""
+        """Return the source of a diagram, in the DOT language."""
         return export.as_graphviz(self._labelled_tree(index))
 
     def save(self, path: str | Path) -> None:
@@ -188,8 +188,10 @@ class Classifier(ClassifierMixin, BaseTreeModel):
             check_classification_targets(self.classes_[:20] if y.dtype.kind != "f" else y)
             if len(self.classes_) < 2:
                 raise ValueError(f"y holds only one class, {self.classes_.tolist()[0]!r}; at least two are needed.")
-        elif not (known := np.isin(y, self.classes_)).all():
-            raise ValueError(f"The validation labels include {y[~known].tolist()[0]!r}, which training does not.")
+        else:
+            unknown = y[~np.isin(y, self.classes_)].tolist()
+            if unknown:
+                raise ValueError(f"The validation labels include {unknown[0]!r}, which training does not.")
         return np.searchsorted(self.classes_, y).astype(self._label_type())
 
     def _label_type(self) -> type:
@@ -199,7 +201,7 @@ class Classifier(ClassifierMixin, BaseTreeModel):
         return self._labels(self._raw_scores(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy, on labels in any form that `fit` takes."""
+        """Return the accuracy, on labels in any form that `fit` takes."""
         return float(super().score(X, plain_targets(y), sample_weight))
 
     def _labels(self, scores: Array) -> Array:

@@ -182,7 +182,7 @@ def _unpack(entry: _Labels, archive: Mapping[str, Array]) -> pd.Index:
 
 
 def _check(trees: Ensemble, categories: Categories) -> None:
-    """The kernels trust every index, so a file must not hand them one that is out of range."""
+    """Check every index in a loaded model, since the kernels trust them all."""
     nodes = trees.nodes
     sizes = trees.sizes
     if nodes.dtype != FITTED_NODE or trees.roots[0] != 0 or sizes.min() < 1:

@@ -64,7 +64,7 @@ def choose_split(work: Workspace, index: int, first_candidate: int, count: int) 
         node.gain = gain
         feature = work.chosen.features[node.split.feature]
         if not feature.categorical:
-            thresholds.place(node.split, feature, work.cuts, work.params.midpoints, work.params.midpoint_goes_left)
+            thresholds.place(node.split, feature, work.edges, work.params.midpoints, work.params.midpoint_goes_left)
         for i in range(work.node_sets.shape[1]):
             work.node_sets[index, i] = work.candidate_sets[winner, i]
     if node.gain == 0 or not is_worth_keeping(work, node):

@@ -104,7 +104,8 @@ def build_share(work: Workspace, share: int, first: int, last: int) -> None:
             slot = 2 * share + 1
         rows = work.rows[node.start[IN_BAG] + start : node.start[IN_BAG] + stop]
         gradient_rows = GradientRows(rows, work.gradients, work.state[0].row_step)
-        for tile in range(byte_tiles + min(_sparse_tiles(work), 1)):
+        tiles = byte_tiles + min(_sparse_tiles(work), 1)  # One tile builds all the sparse features.
+        for tile in range(tiles):
             low, high, first_column, last_column = _tile(work, tile, byte_tiles, True)
             columns = chosen.columns[first_column:last_column]
             histogram.build(work.data, chosen.features[low:high], columns, gradient_rows, work.histograms[slot])
@@ -187,7 +188,8 @@ def search_pair(work: Workspace, thread: int, task: int, first: int, byte_tiles:
             _split_sorted_rows(work, feature, left, thread)
     smaller = smaller_of_pair(work.nodes, left)
     sibling_sums = work.histograms[2 * thread]
-    for index in (smaller, smaller ^ 1):
+    larger = smaller ^ 1
+    for index in (smaller, larger):
         node = work.nodes[index]
         at = 2 * task + (index & 1)
         work.candidates[at].feature = NONE

@@ -65,7 +65,7 @@ def _divide(work: CARTWorkspace, rows: Array, fitted: Record) -> int:
     progress = work.progress[0]
     feature = work.table.features[best.source]
     bins = scratch.node.bins[: len(rows)]
-    edges = work.table.cuts
+    edges = work.table.edges
     goes_right = scratch.groups.of_items
     routed = work.spare_rows[: len(rows)]
     fitted.feature = best.source

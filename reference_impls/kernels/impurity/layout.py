@@ -32,8 +32,8 @@ class ImpurityTable(NamedTuple):
     """Binned rows, sorted by class (or by target, for absolute error). Splitting keeps a node's rows in order."""
 
     data: BinnedRows
-    features: Array  # in the user's order
-    cuts: PaddedBinEdges
+    features: Array  # FEATURE records, in the user's order
+    edges: PaddedBinEdges
     # These three hold a sparse table's stored values again, by feature.
     entry_starts: Array
     entry_rows: Array

@@ -189,5 +189,5 @@ def choose_tests(
             # The threshold is the highest value in the whole table that does not pass the middle of the gap.
             best.last_left_bin = candidate.last_left_bin
             best.first_right_bin = first_bin_above(node_items.bins[: len(rows)], candidate.last_left_bin)
-            thresholds.place(best, feature, table.cuts, True, True)
+            thresholds.place(best, feature, table.edges, True, True)
             test.last_left_bin = best.last_left_bin

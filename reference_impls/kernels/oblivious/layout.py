@@ -28,9 +28,9 @@ class LeafRows(NamedTuple):
     rows: Array
     spare_rows: Array
     is_left: Array
-    starts: Array  # by shard and leaf, as are the stops
+    starts: Array  # where each leaf's rows start, by shard and leaf
     stops: Array
-    slots: Array  # where each leaf's sums are
+    slots: Array  # each leaf's slot in `LevelWorkspace.lefts`
 
 
 class GradientViews(NamedTuple):
@@ -65,7 +65,7 @@ class LevelWorkspace(NamedTuple):
     leaves: LeafRows
     histograms: Array  # histograms by shard, new slot and view
     lefts: Array  # the gradient and weight sums left of each threshold, by slot and view, as far as they are kept
-    temporary_lefts: Array  # those sums for every threshold, but only for one leaf's body and tail
+    temporary_lefts: Array  # the sums left of every threshold, for one leaf's body and tail
     totals: Array  # sums over the leaves: of products, of squares, and of the weight on the right
     best: Array  # each feature's best score, and that split's last left bin
     queue: Array

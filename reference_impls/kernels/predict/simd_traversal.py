@@ -51,8 +51,10 @@ def plan(parts: tuple[Array, Array, Array], levels: Array, tree: Record, out: Ar
     """
     nodes, steps, left_sets = parts
     count = 0
-    newest = _MAX_NODES
-    most = min(_TESTS_PER_STEP * (1 + tree.categorical) * min(tree.depth, _USUAL_STEPS), len(out))
+    # From this node on, rows may still be on their way from a test that has not been waited for.
+    first_pending_node = _MAX_NODES
+    tests_per_step = 2 * _TESTS_PER_STEP if tree.categorical else _TESTS_PER_STEP
+    most_tests = min(tests_per_step * min(tree.depth, _USUAL_STEPS), len(out))
     if len(nodes) > _MAX_NODES:
         return 0
     for at in range(len(nodes)):
@@ -64,13 +66,13 @@ def plan(parts: tuple[Array, Array, Array], levels: Array, tree: Record, out: Ar
             continue
         for first_code in range(0, levels[node.feature] + 1, VECTOR_CODES):
             members = _members(node, first_code, levels[node.feature], left_sets)
-            if count and at < newest and levels[node.feature] < VECTOR_CODES:
+            if count and at < first_pending_node and levels[node.feature] < VECTOR_CODES:
                 last = out[count - 1]
                 adjoins = at == last.first + last.count and node.left == last.first_child + 2 * last.count
                 if adjoins and (node.threshold, members, slot_start) == (last.threshold, last.members, last.slot_start):
                     last.count += 1
                     continue
-            if count == most:
+            if count == most_tests:
                 return 0
             test = out[count]
             test.threshold = test.narrow_threshold = node.threshold
@@ -83,9 +85,9 @@ def plan(parts: tuple[Array, Array, Array], levels: Array, tree: Record, out: Ar
             test.count = 1
             test.first_child = node.left
             test.categorical = node.left_set != NONE
-            test.waits = at >= newest
+            test.waits = at >= first_pending_node
             count += 1
-            newest = node.left if test.waits else min(newest, node.left)
+            first_pending_node = node.left if test.waits else min(first_pending_node, node.left)
     return count
 
 

@@ -194,7 +194,7 @@ class Workspace(NamedTuple):
     """Everything that growing one tree reads and writes."""
 
     data: BinnedRows
-    cuts: PaddedBinEdges
+    edges: PaddedBinEdges
     params: TreeParams
     chosen: FeatureSubset
     state: Array

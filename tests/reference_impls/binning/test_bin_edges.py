@@ -13,15 +13,15 @@ def cuts_of(values, max_bins, weights=None, **options):
     [found] = BinMapper(max_bins, **options).find(
         np.array(values, float).reshape(-1, 1), weights, Categories({}), ThreadPool(1)
     )
-    return found.cuts
+    return found.edges
 
 
 @given(st.lists(st.integers(-30, 30), min_size=1, max_size=300), st.integers(2, 40))
 def test_bins_are_as_many_as_allowed_and_never_empty(values, max_bins):
-    cuts, distinct = cuts_of(values, max_bins), np.unique(values)
-    assert len(cuts) + 1 == min(max_bins, len(distinct))
-    assert np.all(np.diff(cuts) > 0)
-    assert set(cuts) <= set(distinct[1:])
+    edges, distinct = cuts_of(values, max_bins), np.unique(values)
+    assert len(edges) + 1 == min(max_bins, len(distinct))
+    assert np.all(np.diff(edges) > 0)
+    assert set(edges) <= set(distinct[1:])
 
 
 def test_bins_hold_equal_counts():
@@ -76,4 +76,4 @@ def test_values_that_the_sample_misses_get_bins(monkeypatch, order):
     X[11] = 100
     weights = (np.arange(len(X)) != 11).astype(np.float32)
     found = BinMapper(8).find(X, weights, Categories({}), ThreadPool(1))
-    assert [list(own.cuts) for own in found] == [[1], [2, 3, 4], [9], [5]]
+    assert [list(own.edges) for own in found] == [[1], [2, 3, 4], [9], [5]]

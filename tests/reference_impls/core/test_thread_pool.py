@@ -11,7 +11,7 @@ def running_workers(pool):
     return pool.queue[task_queue.WORKER_SLOTS + task_queue.IS_RUNNING :: task_queue.WORKER_SLOT_SIZE].sum()
 
 
-def test_helpers_stay_while_the_leader_works_and_leave_once_it_stays_away():
+def test_workers_stay_while_the_caller_works_and_leave_once_it_stays_away():
     with ThreadPool(3) as pool:
         assert pool.run_kernel(3, lambda: time.sleep(0.1) or running_workers(pool)) == 2
         deadline = time.monotonic() + 60
@@ -20,9 +20,9 @@ def test_helpers_stay_while_the_leader_works_and_leave_once_it_stays_away():
         assert running_workers(pool) == 0
 
 
-def test_no_helper_is_left_for_whom_a_smaller_job_has_no_scratch():
+def test_no_worker_is_left_for_whom_a_smaller_job_has_no_scratch():
     with ThreadPool(4) as pool:
-        assert [pool.run_kernel(members, running_workers, pool) for members in (4, 2, 1)] == [3, 1, 0]
+        assert [pool.run_kernel(threads, running_workers, pool) for threads in (4, 2, 1)] == [3, 1, 0]
 
 
 def test_far_more_threads_than_cores_grow_the_same_trees():

@@ -24,6 +24,16 @@ def test_the_defaults_match_the_official_ones(levels, missing):
     assert np.abs(difference).max() < 1e-5
 
 
+@pytest.mark.parametrize("penalties", [{"reg_lambda": 10}, {"reg_alpha": 1.5}], ids=str)
+def test_weights_and_each_penalty_match(levels, penalties):
+    X, _, y = levels
+    weights = np.random.default_rng(2).uniform(0.2, 3, len(X))
+    settings = {"n_estimators": 20, "max_depth": 2, "min_child_weight": 20.5, **penalties}
+    ours = LightGBMRegressor(**settings, min_samples_leaf=1).fit(X, y, weights)
+    theirs = official(**settings, min_child_samples=0).fit(X, y, weights)
+    assert np.abs(ours.predict(X) - theirs.predict(X)).max() < 1e-5
+
+
 @pytest.mark.parametrize("count", [3, 12, 60])
 @pytest.mark.parametrize("settings", [{}, {"cat_smooth": 30, "cat_l2": 2, "min_data_per_group": 25}], ids=str)
 def test_categorical_splits_match(count, settings):

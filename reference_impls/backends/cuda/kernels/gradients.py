@@ -21,13 +21,15 @@ _rounded_hessian = ported(fixed_point.rounded_hessian)
 
 
 @kernel
-def bin_rows(flat: Array, strides: tuple[int, int], features: Array, cuts: Array, starts: Array, by_row: Array) -> None:
+def bin_rows(
+    flat: Array, strides: tuple[int, int], features: Array, edges: Array, starts: Array, by_row: Array
+) -> None:
     value = cuda.local.array(1, np.float64)
     code = cuda.local.array(1, np.uint32)
     for row in range(cuda.grid(1), len(by_row), cuda.gridsize(1)):
         for column in range(len(features)):
             value[0] = flat[row * strides[0] + column * strides[1]]
-            _search(value, cuts[starts[column] : starts[column + 1]], features[column].bins, code)
+            _search(value, edges[starts[column] : starts[column + 1]], features[column].bins, code)
             by_row[row, column] = code[0]
 
 

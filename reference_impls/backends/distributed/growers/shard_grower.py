@@ -37,7 +37,7 @@ class ShardGrower(DelegatingGrower):
         rows = sum(peers.all_gather(len(training_data.y)))
         cells = int(np.sum(table.features["bins"] + 1))
         super().__init__(table, params, training_data.pool, Capacity.of(params, rows, cells, 4 * HISTOGRAM_BYTES))
-        self._kept: dict[int, Array] = {}  # by slot
+        self._kept: dict[int, Array] = {}  # the packed histogram in each slot
         self._pairs_at_once = max(HISTOGRAM_BYTES // (32 * cells), 1)
 
     @abstractmethod
@@ -117,7 +117,8 @@ class ShardGrower(DelegatingGrower):
         step = len(cells) - first_slot
         for start in range(0, len(here), step):
             group = work.nodes[nodes[here[start : start + step]]]
-            group["method"], group["slot"] = BUILT_IN_SHARES, first_slot + np.arange(len(group))
+            group["method"] = BUILT_IN_SHARES
+            group["slot"] = first_slot + np.arange(len(group))
             self._perform(work._replace(nodes=group), stepwise.BUILD, 0, len(group))
             for slot, row in enumerate(here[start : start + step], first_slot):
                 cells[slot].take(self._packing, out=packed_cells[row], mode="clip")

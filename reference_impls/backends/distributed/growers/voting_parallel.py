@@ -43,9 +43,9 @@ class VotingParallel(ShardGrower):
         count = len(self._sizes)
         local_nodes = work.nodes[: nodes[-1] + 1].copy()
         local_nodes["rows"] = local_nodes["stop"][:, IN_BAG] - local_nodes["start"][:, IN_BAG]
-        local_nodes["gradient"][nodes], local_nodes["hessian"][nodes] = (
-            local[:, at : self._sizes[0] : 2].sum(1) for at in (0, 1)
-        )
+        # A node's sums on this shard are those of any one feature's cells.
+        local_nodes["gradient"][nodes] = local[:, 0 : self._sizes[0] : 2].sum(1)
+        local_nodes["hessian"][nodes] = local[:, 1 : self._sizes[0] : 2].sum(1)
         params = params._replace(
             min_child_weight=params.min_child_weight / self._peers.size,
             min_samples_leaf=max(params.min_samples_leaf // self._peers.size, 1),

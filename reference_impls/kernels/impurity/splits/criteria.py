@@ -141,6 +141,7 @@ def _scan(
     cells: Array,
     earlier: Array,
 ) -> Cut:
+    """Return the best cut of the ordered groups. The last two classes come from one pass; see `NodeItems.values`."""
     if runs > 2:
         _scan_earlier_classes(items, runs, of_items, count, entropy, cells, earlier)
     if count == 2:

@@ -37,13 +37,19 @@ def node_median(items: NodeItems, rows: Array, targets: Array) -> tuple[float, f
         value += items.values[middle]
         weight += items.weights[middle]
         middle += 1
-    other = middle + (2 * (weight + items.weights[middle]) == run.weight)
+    other = middle
+    if 2 * (weight + items.weights[middle]) == run.weight:
+        other = middle + 1
     median = targets[rows[middle]] / 2 + targets[rows[other]] / 2
     return median, _score(items, middle, (value, weight), (run.value, run.weight))
 
 
 @inlined
 def _score_so_far(items: NodeItems, fenwick: Array, highest_bit: int, whole: tuple[float, float]) -> float:
+    """Return the score of the items in the Fenwick tree.
+
+    The descent multiplies by `passes`, since a branch on it would be unpredictable.
+    """
     middle = 0
     value = 0.0
     weight = 0.0
@@ -54,7 +60,7 @@ def _score_so_far(items: NodeItems, fenwick: Array, highest_bit: int, whole: tup
         value += fenwick[cell] * passes
         weight += fenwick[cell + U(1)] * passes
         middle += bit * passes
-        bit = bit >> 1
+        bit >>= 1
     return _score(items, middle, (value, weight), whole)
 
 
@@ -67,6 +73,7 @@ def best_cut(
     following = links[1]
     size = len(of_items)
     highest_bit = 1
+    # Each group's items are chained in a linked list, which ends at `size`.
     for group in range(count):
         heads[group] = size
     for i in range(size):

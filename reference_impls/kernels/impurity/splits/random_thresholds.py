@@ -28,7 +28,7 @@ def read_raw(table: ImpurityTable, feature: Record, rows: Array, out: Array) -> 
 @inlined
 def read_from_bins(table: ImpurityTable, feature: Record, bins: Array, out: Array) -> None:
     for i in range(len(bins)):
-        out[i] = lowest_value(table.cuts, feature, bins[i]) if bins[i] != feature.bins else np.nan
+        out[i] = lowest_value(table.edges, feature, bins[i]) if bins[i] != feature.bins else np.nan
 
 
 @inlined
