@@ -7,8 +7,8 @@ import numpy as np
 
 import harness
 
-SHARE = (0.3)
-REGULARISER = (0.1)
+SHARE = 0.3
+REGULARISER = 0.1
 
 
 def minimal_variance(gradients, hessians, random):

@@ -28,7 +28,7 @@ def volunteer_for_oom_killer() -> None:
         Path("/proc/self/oom_score_adj").write_bytes(b"1000")
 
 
-def own_cores() -> list[int]:
+def allowed_processors() -> list[int]:
     """Those that this thread may run on; none if the system does not say."""
     return sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
 

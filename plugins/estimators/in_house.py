@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import harness
 
-from . import scikit_learn_trees, search_spaces
+from . import search_spaces
 from .adapter import Stopping, Validation, same_names
-from .own_cluster import WORKERS, OwnCluster, check_cluster
-from .scikit_style import EMBEDDING, Algorithm, grower_of, is_shift_invariant, parameters_of
+from .scikit_learn import trees as scikit_learn_trees
+from .scikit_learn.conventions import EMBEDDING, Algorithm, grower_of, is_shift_invariant, parameters_of
+from .trial_cluster import WORKERS, TrialCluster, check_cluster
 
 _BOOSTING = same_names(
     *("n_estimators", "learning_rate", "max_depth", "max_leaves", "min_split_gain", "subsample", "colsample"),
@@ -19,7 +20,7 @@ _NEWTON = same_names("reg_lambda", "reg_alpha", "min_child_weight")
 _TREE = same_names("max_depth", "max_leaves", "max_bins", "min_samples_leaf", "n_jobs", "random_state")
 _FOREST = _TREE | same_names("n_estimators", "subsample", "colsample")
 
-# A keyword of this plugin. By default, the counterparts of scikit-learn's trees get categories where those do.
+# This keyword belongs to the plugin. By default, our trees get categories wherever scikit-learn's do.
 _NATIVE_CATEGORIES = "native_categories"
 _SCIKIT_LEARN_NAMES = {"CART": "DecisionTree", "RandomForest": "RandomForest", "ExtraTrees": "ExtraTrees"}
 
@@ -50,14 +51,15 @@ def _build(algorithm: Algorithm, classifies: bool, /, **parameters: Any) -> Any:
     parameters.pop(_NATIVE_CATEGORIES, None)
     if parameters.get("tree_learner", "serial") == "serial":
         return algorithm.build(classifies, parameters)
-    return _ClusterFittedModel(OwnCluster.taken_from(parameters), algorithm.build(classifies, parameters))
+    return _ClusterFittedModel(TrialCluster.taken_from(parameters), algorithm.build(classifies, parameters))
 
 
 class _ClusterFittedModel:
     """A model that is fitted on a cluster, and is an ordinary model afterwards."""
 
-    def __init__(self, cluster: OwnCluster, model: Any) -> None:
-        self.cluster, self.model = cluster, model
+    def __init__(self, cluster: TrialCluster, model: Any) -> None:
+        self.cluster = cluster
+        self.model = model
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, stopping: Stopping = None

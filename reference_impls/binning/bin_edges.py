@@ -19,6 +19,7 @@ from .unseen_values import rows_with_unseen_values
 SAMPLE_ROWS = 200_000
 _SAMPLE_ROWS_PER_BIN = 500
 _COLUMNS_PER_COPY = 32
+_MIN_ROWS_FOR_THREADS = 5000
 _LEAST_WEIGHT = float(np.finfo(np.float64).tiny)
 
 
@@ -152,8 +153,8 @@ def _completed(
     )
     for (position, counted), rows in zip(value_counts.items(), unseen, strict=True):
         row_weights = np.ones(len(rows)) if weights is None else weights[rows]
-        counts = row_weights > 0
-        yield position, counted.with_more(matrix[rows[counts], position], row_weights[counts])
+        has_weight = row_weights > 0
+        yield position, counted.with_more(matrix[rows[has_weight], position], row_weights[has_weight])
 
 
 def just_below(edges: Array) -> Array:
@@ -174,7 +175,8 @@ def over_columns[Result](
 ) -> list[Result]:
     """Sort each column of the sampled rows, a few at a time, and apply `function` to it."""
     # Short columns spend their time in Python, where threads only get in each other's way.
-    min_chunk = 1 if matrix.size >= 5000 * matrix.shape[1] else matrix.shape[1]
+    has_long_columns = matrix.size >= _MIN_ROWS_FOR_THREADS * matrix.shape[1]
+    min_chunk = 1 if has_long_columns else matrix.shape[1]
 
     def over(part: Matrix) -> list[Result]:
         def apply(start: int, stop: int) -> list[Result]:
@@ -211,8 +213,8 @@ def _in_order(values: Array, rows: Array | None, with_rows: bool, has_zeros: boo
     """Sort a column. With `has_zeros`, its first value stands for the absent ones."""
     if not with_rows:
         values = np.sort(values)
-        return SortedColumn(values, None, int(values.searchsorted(values.dtype.type(0))) if has_zeros else None)
+        zeros = int(values.searchsorted(values.dtype.type(0))) if has_zeros else None
+        return SortedColumn(values, None, zeros)
     order = values.argsort()
-    return SortedColumn(
-        values[order], order if rows is None else rows[order], int(order.argmin()) if has_zeros else None
-    )
+    zeros = int(order.argmin()) if has_zeros else None
+    return SortedColumn(values[order], order if rows is None else rows[order], zeros)

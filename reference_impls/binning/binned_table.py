@@ -58,7 +58,7 @@ def with_cells(features: Array) -> Array:
     """Give each feature its place in a histogram: the byte columns come first, then the sparse features."""
     in_columns = features["kind"] < SPARSE
     is_sparse = features["kind"] == SPARSE
-    sizes = (features["bins"] + 1) * is_sparse
+    sizes = np.where(is_sparse, features["bins"] + 1, 0)
     after_columns = (features["column"][in_columns].max(initial=-1) + 1) * COLUMN_CELLS + np.cumsum(sizes) - sizes
     features["first_cell"] = np.where(
         in_columns, features["column"] * COLUMN_CELLS + features["first_code"], after_columns
@@ -77,14 +77,15 @@ def bin_tables(
 ) -> BinnedTable:
     """Bin the rows of several matrices, all dense or all sparse, into one table.
 
-    With `skip_zeros`, dense features that mostly hold one value are stored as SPARSE, as a sparse matrix's all are.
+    With `skip_zeros`, dense features that mostly hold one value are stored as SPARSE, like a sparse matrix's.
     With `presort`, features with nearly a bin for each row are stored as SORTED.
     """
     features = _describe(matrices, bin_edges, categories)
     if not scipy.sparse.issparse(matrices[0]):
-        finely_cut = presort & (features["bins"] > matrices[0].shape[0] / _MIN_ROWS_PER_BIN)
+        has_many_bins = presort & (features["bins"] > matrices[0].shape[0] / _MIN_ROWS_PER_BIN)
         fits_byte = features["kind"] == BYTE
-        features["kind"][finely_cut & ~fits_byte & ~features["categorical"]] = SORTED
+        features["kind"][has_many_bins & ~fits_byte & ~features["categorical"]] = SORTED
+        # Sparse storage saves a feature one addition for each row, and costs ENTRY_COST for each entry.
         savings = 1 - ENTRY_COST * (1 - np.array([feature.most_frequent_share for feature in bin_edges]))
         if skip_zeros and (SPARSE in features["kind"] or savings[savings > 0].sum() > SPARSE_ROW_COST):
             features["kind"][savings > 0] = SPARSE
@@ -133,8 +134,8 @@ def _fill(matrices: Sequence[Matrix], features: Array, edges: PaddedBinEdges, po
         for count, sparse_cells in fill(matrix, features, edges, data, row, pool):
             data.row_starts[row + 1 : row + count + 1] += entries
             lists.append(sparse_cells)
-            row = row + count
-            entries = entries + len(sparse_cells)
+            row += count
+            entries += len(sparse_cells)
     return BinnedTable(data._replace(sparse_cells=np.concatenate([*lists, no_cells])), features, edges)
 
 

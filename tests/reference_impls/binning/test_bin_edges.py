@@ -18,7 +18,8 @@ def cuts_of(values, max_bins, weights=None, **options):
 
 @given(st.lists(st.integers(-30, 30), min_size=1, max_size=300), st.integers(2, 40))
 def test_bins_are_as_many_as_allowed_and_never_empty(values, max_bins):
-    edges, distinct = cuts_of(values, max_bins), np.unique(values)
+    edges = cuts_of(values, max_bins)
+    distinct = np.unique(values)
     assert len(edges) + 1 == min(max_bins, len(distinct))
     assert np.all(np.diff(edges) > 0)
     assert set(edges) <= set(distinct[1:])
@@ -39,7 +40,8 @@ def test_a_heavy_value_takes_one_bin_and_leaves_the_rest(heavy):
 
 def test_weights_count_as_repeats():
     random = np.random.default_rng(0)
-    values, repeats = random.normal(size=500), random.integers(0, 4, 500)
+    values = random.normal(size=500)
+    repeats = random.integers(0, 4, 500)
     np.testing.assert_array_equal(cuts_of(values, 16, repeats.astype("f4")), cuts_of(values.repeat(repeats), 16))
 
 
@@ -76,4 +78,4 @@ def test_values_that_the_sample_misses_get_bins(monkeypatch, order):
     X[11] = 100
     weights = (np.arange(len(X)) != 11).astype(np.float32)
     found = BinMapper(8).find(X, weights, Categories({}), ThreadPool(1))
-    assert [list(own.edges) for own in found] == [[1], [2, 3, 4], [9], [5]]
+    assert [list(feature.edges) for feature in found] == [[1], [2, 3, 4], [9], [5]]

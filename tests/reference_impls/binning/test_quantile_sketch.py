@@ -9,8 +9,8 @@ SHARDS = st.lists(st.lists(st.integers(-40, 40).map(float) | st.just(np.nan), ma
 
 @given(SHARDS, st.integers(2, 100))
 def test_merged_ranks_are_off_by_one_step_at_most(shards, points):
-    shards = [np.sort(own) for own in shards]
-    values, weights = merge(tuple(sketch(own, np.ones(len(own)), points, len(own)) for own in shards))
+    shards = [np.sort(shard) for shard in shards]
+    values, weights = merge(tuple(sketch(shard, np.ones(len(shard)), points, len(shard)) for shard in shards))
     every = np.concatenate(shards)
     assert len(values) <= len(shards) * (points + 2)
     assert weights[np.isnan(values)].sum() == np.isnan(every).sum()

@@ -26,11 +26,13 @@ from reference_impls.boosting import custom_gain
 
 CLASSIFIERS = [XGBoostClassifier, LightGBMClassifier, GBDTClassifier, CatBoostClassifier]
 RANDOM = np.random.default_rng(0)
-LEVEL, SIZE = RANDOM.integers(0, 40, 3000), RANDOM.normal(size=3000)
+LEVEL = RANDOM.integers(0, 40, 3000)
+SIZE = RANDOM.normal(size=3000)
 X = pd.DataFrame({"level": pd.Categorical(np.where(LEVEL, LEVEL, np.nan)), "size": np.where(SIZE > 1.5, np.nan, SIZE)})
 X["noise"] = RANDOM.normal(size=3000)
 SIGNAL = RANDOM.normal(size=40)[LEVEL] + SIZE + RANDOM.normal(size=3000) / 2
-Y, WEIGHTS = (SIGNAL > 0).astype(int), RANDOM.uniform(0.5, 2, 3000)
+Y = (SIGNAL > 0).astype(int)
+WEIGHTS = RANDOM.uniform(0.5, 2, 3000)
 
 
 def logistic(y, scores):
@@ -103,7 +105,8 @@ def test_a_loss_with_its_own_link_gives_lightgbms_poisson_model(tmp_path):
         start=lambda y, weights: np.log(y.mean()),
         predictions=np.exp,
     )
-    table, y = np.column_stack([LEVEL + 1.0, np.round(SIZE) + 9]), np.random.default_rng(1).poisson(np.exp(SIGNAL / 2))
+    table = np.column_stack([LEVEL + 1.0, np.round(SIZE) + 9])
+    y = np.random.default_rng(1).poisson(np.exp(SIGNAL / 2))
     settings = {"n_estimators": 10, "max_depth": 2}
     ours = LightGBMRegressor(objective=poisson, min_samples_leaf=1, **settings).fit(table, y)
     theirs = lightgbm.LGBMRegressor(objective="poisson", min_child_samples=0, min_data_in_bin=1, verbose=-1, **settings)
@@ -130,15 +133,16 @@ def test_a_restated_sampler(kind):
 )
 @pytest.mark.parametrize("table", [X, scipy.sparse.csr_array(X.iloc[:, 1:].clip(lower=0))], ids=["frame", "sparse"])
 def test_a_restated_gain(kind, settings, table):
-    own, usual = (shares(kind, table=table, split_gain=gain, **settings) for gain in (usual_gain, None))
-    np.testing.assert_allclose(own, usual, atol=1e-9)
+    custom, usual = (shares(kind, table=table, split_gain=gain, **settings) for gain in (usual_gain, None))
+    np.testing.assert_allclose(custom, usual, atol=1e-9)
 
 
 def test_the_gain_decides_the_split_and_is_compiled_once():
     def evenness(left, right, parent, reg_lambda):
         return min(left.hessian, right.hessian)
 
-    line, compiled = np.arange(100.0)[:, None], len(custom_gain._SCANS)
+    line = np.arange(100.0)[:, None]
+    compiled = len(custom_gain._SCANS)
     for _ in range(2):
         model = XGBoostRegressor(n_estimators=1, max_depth=1, split_gain=evenness).fit(line, line[:, 0] > 90)
     assert list(np.unique(model.predict(line), return_counts=True)[1]) == [50, 50]

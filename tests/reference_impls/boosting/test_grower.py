@@ -45,7 +45,8 @@ def test_a_tree_equals_the_naive_one(seed, rows, columns, density, missing, as_s
     X = random.integers(-4, 5, (rows, columns)).astype(float)
     X[random.random(X.shape) < missing] = np.nan
     X[random.random(X.shape) > density] = 0
-    y, weights = random.normal(size=rows), random.integers(1, 4, rows).astype(float)
+    y = random.normal(size=rows)
+    weights = random.integers(1, 4, rows).astype(float)
     mean = np.average(y, weights=weights)
     table = scipy.sparse.csr_array(X) if as_sparse else X
     model = XGBoostRegressor(n_estimators=1, max_depth=3, learning_rate=1).fit(table, y, weights)
@@ -92,8 +93,10 @@ def test_the_model_does_not_depend_on_the_thread_count(rows, columns, parameters
 def test_row_limits_and_sorted_scans_equal_the_naive_tree(seed, rows, least_rows, levels, as_sparse):
     random = np.random.default_rng(seed)
     X = np.where(random.random((rows, 2)) < 0.1, np.nan, random.integers(0, levels, (rows, 2)))
-    y, weights = random.normal(size=rows), random.lognormal(sigma=2, size=rows).astype(np.float32).astype(float)
-    mean, table = np.average(y, weights=weights), scipy.sparse.csr_array(X) if as_sparse else X
+    y = random.normal(size=rows)
+    weights = random.lognormal(sigma=2, size=rows).astype(np.float32).astype(float)
+    mean = np.average(y, weights=weights)
+    table = scipy.sparse.csr_array(X) if as_sparse else X
     limits = {"max_depth": 2, "max_bins": None, "min_samples_leaf": least_rows, "min_child_weight": 0, "reg_lambda": 1}
     model = LightGBMRegressor(n_estimators=1, learning_rate=1, **limits).fit(table, y, weights)
     expected = mean + naive_tree(X, (mean - y) * weights, weights, 2, 1, least_rows)
@@ -149,7 +152,8 @@ def test_scores_kept_while_growing_equal_predictions(parameters):
 
 def test_a_tree_without_limits_fits_every_row():
     random = np.random.default_rng(0)
-    X, y = random.normal(size=(3000, 2)), random.normal(size=3000)
+    X = random.normal(size=(3000, 2))
+    y = random.normal(size=3000)
     model = XGBoostRegressor(n_estimators=1, learning_rate=1, max_depth=None, max_bins=None, reg_lambda=0).fit(X, y)
     assert model.ensemble_.leaf_count == 3000
     np.testing.assert_allclose(model.predict(X), y, atol=1e-6)

@@ -40,7 +40,8 @@ def test_zero_weight_equals_leaving_the_row_out(levels):
 
 
 def test_one_huge_weight_does_not_block_a_split():
-    x, weights = np.resize([-1.0, 1.0], 1000), np.r_[1e6, np.ones(999)]
+    x = np.resize([-1.0, 1.0], 1000)
+    weights = np.r_[1e6, np.ones(999)]
     model = XGBoostRegressor(n_estimators=1, max_depth=1, learning_rate=1, reg_lambda=0).fit(x[:, None], x, weights)
     np.testing.assert_allclose(model.predict(x[:, None]), x, atol=1e-6)
 
@@ -64,9 +65,11 @@ def test_overflow_is_an_error_not_a_model(levels):
 def test_features_are_sampled_for_each_level_or_node(sampling, on_a_level, in_a_tree):
     X = np.random.default_rng(0).normal(size=(4000, 8))
     model = XGBoostRegressor(n_estimators=20, max_depth=7, **{f"colsample_{sampling}": 0.25}).fit(X, X.sum(axis=1))
-    by_level, by_tree = [], []
+    by_level = []
+    by_tree = []
     for index in range(20):
-        nodes, level = model.ensemble_.tree(index).nodes, np.array([0])
+        nodes = model.ensemble_.tree(index).nodes
+        level = np.array([0])
         by_tree.append(len(set(nodes["feature"]) - {-1}))
         while len(level := level[nodes["left"][level] >= 0]):
             by_level.append(len(set(nodes["feature"][level])))
@@ -96,7 +99,9 @@ def test_a_round_without_rows_adds_nothing(loss):
 
 @pytest.mark.parametrize("kind", [XGBoostClassifier, CatBoostClassifier])
 @pytest.mark.parametrize(
-    "sampling", [{"subsample": 1e-12}, {"row_sampler": lambda g, h, random: np.arange(len(g)) == 0}], ids=["few", "own"]
+    "sampling",
+    [{"subsample": 1e-12}, {"row_sampler": lambda g, h, random: np.arange(len(g)) == 0}],
+    ids=["few", "custom"],
 )
 def test_a_fit_whose_samples_never_hold_any_weight_is_refused(levels, kind, sampling):
     X, _, signal = levels

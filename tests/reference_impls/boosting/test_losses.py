@@ -14,7 +14,8 @@ def gradients_of(loss, y, scores):
 
 
 def test_logistic_gradients_keep_their_digits_at_the_extremes():
-    scores, y = np.linspace(-30, 30, 1501)[np.newaxis], np.arange(1501, dtype=np.int32) % 2
+    scores = np.linspace(-30, 30, 1501)[np.newaxis]
+    y = np.arange(1501, dtype=np.int32) % 2
     gradient, hessian = gradients_of(LogLoss(), y, scores)
     np.testing.assert_allclose(gradient, np.where(y, -expit(-scores), expit(scores)), rtol=5e-6)
     np.testing.assert_allclose(hessian, expit(scores) * expit(-scores), rtol=5e-6)
@@ -22,7 +23,8 @@ def test_logistic_gradients_keep_their_digits_at_the_extremes():
 
 def test_softmax_gradients():
     random = np.random.default_rng(0)
-    scores, y = random.normal(scale=8, size=(5, 1500)) + 300, random.integers(0, 5, 1500, np.int32)
+    scores = random.normal(scale=8, size=(5, 1500)) + 300
+    y = random.integers(0, 5, 1500, np.int32)
     gradient, hessian = gradients_of(Softmax(5, "doubled"), y, scores)
     p = softmax(scores, axis=0)
     np.testing.assert_allclose(gradient, p - np.eye(5)[y].T, atol=1e-6)
@@ -33,7 +35,8 @@ def test_softmax_gradients():
 def test_gradients_are_the_slope_of_the_loss(loss, outputs):
     random = np.random.default_rng(1)
     y = random.integers(0, max(outputs, 2), 1000).astype(float if loss == SquaredError() else np.int32)
-    scores, step = random.normal(size=(outputs, 1000)), np.eye(outputs)[0][:, np.newaxis] * 1e-5
+    scores = random.normal(size=(outputs, 1000))
+    step = np.eye(outputs)[0][:, np.newaxis] * 1e-5
     slope = (loss.row_losses(LossContext(y), scores + step) - loss.row_losses(LossContext(y), scores - step)) / 2e-5
     np.testing.assert_allclose(gradients_of(loss, y, scores)[0][0], slope, atol=1e-6)
 

@@ -98,7 +98,7 @@ MATRICES = [
     scipy.sparse.csr_array,
     scipy.sparse.csc_matrix,
     with_written_zeros,
-    lambda matrix: pa.table({str(at): pa.array(own, from_pandas=True) for at, own in enumerate(matrix.T)}),
+    lambda matrix: pa.table({str(at): pa.array(column, from_pandas=True) for at, column in enumerate(matrix.T)}),
     *(lambda matrix, form=form: pd.DataFrame(dict(enumerate(map(form, matrix.T)))) for form in NUMBERS),
 ]
 LABELS = [
@@ -158,7 +158,8 @@ def mixed_table(random, seed):
 def test_every_form_gives_the_same_answers_in_training_and_in_prediction(make_table, seed):
     random = np.random.default_rng(seed)
     plain, training, given, y = make_table(random, seed)
-    model, weights = MODELS[seed % len(MODELS)], random.integers(1, 4, ROWS)
+    model = MODELS[seed % len(MODELS)]
+    weights = random.integers(1, 4, ROWS)
     if is_classifier(model):
         classes = pick(random, [[False, True], [2**60, 2**60 + 1], ["no", "yes"], np.array([3, 5], np.int32)])
         y = np.array(classes)[(y > np.median(y)).astype(int)]
@@ -244,7 +245,8 @@ def test_sparse_columns_of_several_types_stay_sparse():
 
 
 def test_a_saved_model_keeps_its_numbered_columns_and_the_type_of_its_labels(tmp_path):
-    X, y = pd.DataFrame(np.eye(2), columns=[2022, 2023]), np.array(["no", "yes"])
+    X = pd.DataFrame(np.eye(2), columns=[2022, 2023])
+    y = np.array(["no", "yes"])
     impls.CARTClassifier(n_jobs=1).fit(X, y).save(tmp_path / "model")
     model = impls.load(tmp_path / "model")
     assert model.predict(X).dtype == y.dtype

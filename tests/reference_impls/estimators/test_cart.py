@@ -46,7 +46,8 @@ def test_a_stump_is_the_best_of_all_splits(seed, criterion, rows, least_rows, as
     random = np.random.default_rng(seed)
     X = random.integers(-3, random.choice([3, 10**6]), (rows, 2)) * (random.random((rows, 2)) < 0.6)
     X = np.where(random.random(X.shape) < 0.15, np.nan, X)
-    y, weights = targets(random, criterion, rows, random.integers(2, 6)), random.lognormal(size=rows)
+    y = targets(random, criterion, rows, random.integers(2, 6))
+    weights = random.lognormal(size=rows)
     sides = [(x <= value) | (np.isnan(x) & missing_left) for x in X.T for value in x for missing_left in (False, True)]
     best = max(
         (gain(criterion, y, weights, left) for left in sides if least_rows <= left.sum() <= rows - least_rows),
@@ -66,7 +67,9 @@ def test_a_stump_is_the_best_of_all_splits(seed, criterion, rows, least_rows, as
 @given(st.integers(0, 10_000), st.sampled_from(CRITERIA[:3]))
 def test_categories_are_divided_as_well_as_by_trying_every_subset(seed, criterion):
     random = np.random.default_rng(seed)
-    codes, y, weights = random.integers(-1, 5, 60), targets(random, criterion, 60, 2), random.lognormal(size=60)
+    codes = random.integers(-1, 5, 60)
+    y = targets(random, criterion, 60, 2)
+    weights = random.lognormal(size=60)
     subsets = (np.isin(codes, chosen) for size in range(1, 4) for chosen in itertools.combinations(range(-1, 5), size))
     best = max(gain(criterion, y, weights, left) for left in subsets if 0 < left.sum() < 60)
     X = pd.DataFrame({"kind": pd.Categorical.from_codes(codes, list("abcde"))})
@@ -78,12 +81,15 @@ def test_any_mix_of_settings_leaves_each_row_in_the_leaf_that_counted_it(seed, c
     random = np.random.default_rng(seed)
     X = pd.DataFrame({"x": np.where(random.random(80) < 0.2, np.nan, random.normal(size=80))})
     X["kind"] = pd.Categorical.from_codes(random.integers(-1, 9, 80), list("abcdefghi"))
-    y, weights = targets(random, criterion, 80), random.lognormal(size=80)
+    y = targets(random, criterion, 80)
+    weights = random.lognormal(size=80)
     settings = {"criterion": criterion, "max_bins": max_bins, "min_samples_leaf": int(random.integers(1, 5))}
     kind = ("ExtraTrees" if at_random else "RandomForest") + ("Regressor" if "error" in criterion else "Classifier")
     model = getattr(reference_impls, kind)(n_estimators=1, bootstrap=False, **settings).fit(X, y, weights)
     trees = model.ensemble_
-    leaves = trees.look_up(np.arange(len(trees.nodes)), model.categories_.encode(X), 1, lambda own: own[0].astype(int))
+    leaves = trees.reduce_leaves(
+        np.arange(len(trees.nodes)), model.categories_.encode(X), 1, lambda reached: reached[0].astype(int)
+    )
     np.testing.assert_allclose(np.bincount(leaves, weights)[leaves], trees.nodes["cover"][leaves])
     left_over = sum(impurity(criterion, y[leaves == leaf], weights[leaves == leaf]) for leaf in set(leaves))
     assert model.importances().sum() == pytest.approx(impurity(criterion, y, weights) - left_over)
@@ -96,7 +102,8 @@ def test_each_of_several_classes_gets_its_own_categories():
 
 
 def test_thousands_of_levels_take_little_room_and_unseen_ones_follow_the_majority():
-    X, y = pd.DataFrame({"id": [f"n{i}" for i in range(20_000)]}), np.random.default_rng(0).normal(size=20_000)
+    X = pd.DataFrame({"id": [f"n{i}" for i in range(20_000)]})
+    y = np.random.default_rng(0).normal(size=20_000)
     model = CARTRegressor().fit(X, y)
     np.testing.assert_array_equal(model.predict(X), y)
     assert model.ensemble_.left_sets.nbytes < 50 * len(X)
@@ -122,7 +129,8 @@ def test_thousands_of_levels_take_little_room_and_unseen_ones_follow_the_majorit
 def test_each_limit_gives_scikit_learns_tree(criterion, limit):
     random = np.random.default_rng(0)
     X, fresh = random.normal(size=(2, 1500, 4)).astype(np.float32)
-    signal, weights = X[:, 0] + X[:, 1] * X[:, 2] + random.normal(size=1500) / 2, random.uniform(0.5, 2, 1500)
+    signal = X[:, 0] + X[:, 1] * X[:, 2] + random.normal(size=1500) / 2
+    weights = random.uniform(0.5, 2, 1500)
     y = signal if "error" in criterion else np.digitize(signal, [-1, 0, 1])
     X[random.random(X.shape) < 0.1] = fresh[random.random(X.shape) < 0.1] = np.nan
     settings = {"min_samples_leaf": 25, **limit}
@@ -141,7 +149,8 @@ def test_class_weights_match_scikit_learns(levels, class_weight):
     _, X, _ = levels
     y = np.where(X[:, 0] + np.random.default_rng(0).normal(size=len(X)) * 5 > 28, "rare", "common")
     settings = {"class_weight": class_weight, "max_depth": 2, "min_samples_leaf": 30}
-    ours, theirs = CARTClassifier(**settings).fit(X, y), sklearn_tree.DecisionTreeClassifier(**settings).fit(X, y)
+    ours = CARTClassifier(**settings).fit(X, y)
+    theirs = sklearn_tree.DecisionTreeClassifier(**settings).fit(X, y)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-9)
 
 
@@ -156,7 +165,8 @@ def test_a_full_tree_fits_its_rows_and_is_the_same_on_sparse_input(criterion):
 
 
 def test_a_split_without_gain_opens_the_way_to_xor():
-    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    y = [0, 1, 1, 0]
     assert list(CARTClassifier().fit(X, y).predict(X)) == y
 
 
@@ -164,8 +174,10 @@ def test_a_split_without_gain_opens_the_way_to_xor():
 @pytest.mark.parametrize(("scale", "shift"), [(1e-5, 0), (1, 1e9)])
 def test_scaled_and_shifted_targets_and_awkward_features_give_the_same_tree(levels, criterion, scale, shift):
     X, _, y = levels
-    y, awkward = np.round(y * 64.0).astype(float), X + np.array([1.7e9, 0, 0, 0])
-    awkward[X[:, 1] == 32, 1], awkward[X[:, 1] == 1, 1] = np.inf, -np.inf
+    y = np.round(y * 64.0).astype(float)
+    awkward = X + np.array([1.7e9, 0, 0, 0])
+    awkward[X[:, 1] == 32, 1] = np.inf
+    awkward[X[:, 1] == 1, 1] = -np.inf
     settings = {"max_depth": 3, "min_samples_leaf": 20}
     plain = cart(criterion, **settings).fit(X, y).predict(X)
     awkward = np.column_stack([awkward, np.full(len(X), np.nan)])
@@ -174,7 +186,8 @@ def test_scaled_and_shifted_targets_and_awkward_features_give_the_same_tree(leve
 
 
 def test_a_tree_thousands_of_levels_deep_works(tmp_path):
-    X, y = np.arange(5000.0).reshape(-1, 1), np.arange(5000) % 2
+    X = np.arange(5000.0).reshape(-1, 1)
+    y = np.arange(5000) % 2
     model = CARTClassifier(ccp_alpha=1e-12).fit(X, y)
     model.save(tmp_path / "deep")
     assert model.get_depth() == 4999

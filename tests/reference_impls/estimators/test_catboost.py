@@ -25,7 +25,8 @@ def statistics(kind, codes, y):
 @given(st.integers(0, 10_000), st.integers(2, 4))
 def test_an_ordered_statistic_knows_only_the_rows_before_it(seed, classes):
     random = np.random.default_rng(seed)
-    codes, order = random.integers(0, 5, 60), random.permutation(60).astype(np.uint32)
+    codes = random.integers(0, 5, 60)
+    order = random.permutation(60).astype(np.uint32)
     y = np.append(random.integers(0, classes, 59), classes - 1).astype(np.int32)
     bins = statistics("ordered", codes, y).bins((0,), order)
     for place, row in enumerate(order):
@@ -164,21 +165,25 @@ def test_threads_that_build_lists_leave_those_that_build_statistics_alone():
     codes = random.integers(30, size=(20_000, 4))
     frame = pd.DataFrame(np.hstack([numbers, codes])).astype(dict.fromkeys(range(20, 24), "category"))
     y = numbers[:, 0] + random.normal(size=30)[codes].sum(axis=1)
-    one, *others = (CatBoostRegressor(n_estimators=60, n_jobs=own).fit(frame, y).predict(frame) for own in (1, 2, 2, 3))
+    one, *others = (
+        CatBoostRegressor(n_estimators=60, n_jobs=threads).fit(frame, y).predict(frame) for threads in (1, 2, 2, 3)
+    )
     assert np.abs(np.array(others) - one).max() < 1e-9
 
 
 def test_validation_rows_that_change_how_a_feature_is_stored_do_not_change_the_model():
     """With a missing value, 256 bins no longer fit a byte. The permutations hold no validation rows, so theirs do."""
     X = np.random.default_rng(0).integers(256, size=(5000, 3)).astype(float)
-    y, held_out = X @ [3, 2, 1], np.array([[np.nan, 0, 0]])
+    y = X @ [3, 2, 1]
+    held_out = np.array([[np.nan, 0, 0]])
     model = CatBoostRegressor(n_estimators=5, max_bins=256, boosting_type="Ordered")
     alone = model.fit(X, y).predict(X)
     assert np.array_equal(model.fit(X, y, validation=(held_out, y[:1])).predict(X), alone)
 
 
 def test_holdout_statistics_leave_a_row_with_weight_to_learn_from():
-    X, y = pd.DataFrame({"kind": list("abc") * 4}), np.arange(12.0)
+    X = pd.DataFrame({"kind": list("abc") * 4})
+    y = np.arange(12.0)
     for row in range(6):
         model = CatBoostRegressor(target_statistics="holdout", n_estimators=1, n_jobs=1).fit(X, y, y == row)
         assert model.predict(X) == pytest.approx(np.full(12, row))

@@ -48,7 +48,7 @@ def test_only_the_seed_decides_the_forest(table, kind):
 @pytest.mark.parametrize("settings", [{"max_bins": 32}, {"criterion": "entropy"}, {"voting": "hard"}], ids=str)
 def test_a_variant_is_as_accurate_and_its_out_of_bag_score_tells_so(table, kind, settings):
     X, y, fresh, fresh_y = table
-    plain, variant = (kind(bootstrap=True, oob_score=True, **own).fit(X, y > 0.5) for own in ({}, settings))
+    plain, variant = (kind(bootstrap=True, oob_score=True, **options).fit(X, y > 0.5) for options in ({}, settings))
     assert variant.score(fresh, fresh_y > 0.5) == pytest.approx(plain.score(fresh, fresh_y > 0.5), abs=0.015)
     assert variant.oob_score_ == pytest.approx(variant.score(fresh, fresh_y > 0.5), abs=0.025)
     assert variant.oob_score_ > 0.8
@@ -66,7 +66,8 @@ def test_rows_are_predicted_into_the_leaves_that_they_grew(table, kind, max_bins
 
 
 def test_a_row_is_out_of_bag_for_one_tree_in_e_and_never_votes_on_itself():
-    X, y = np.arange(5000.0).reshape(-1, 1), np.random.default_rng(0).normal(size=5000)
+    X = np.arange(5000.0).reshape(-1, 1)
+    y = np.random.default_rng(0).normal(size=5000)
     model = RandomForestRegressor(n_estimators=1, oob_score=True).fit(X, y)
     unseen = ~np.isnan(model.oob_prediction_)
     assert unseen.mean() == pytest.approx(1 / np.e, abs=0.02)
@@ -172,7 +173,8 @@ def test_settings_that_cannot_work_are_refused(levels, model, message):
 def test_adaboost_r2_matches_scikit_learn_at_every_stage(levels, loss):
     X, fresh, y = levels
     settings = {"n_estimators": 12, "learning_rate": 0.7, "loss": loss, "random_state": 3}
-    ours, theirs = AdaBoostRegressor(**settings).fit(X, y), ensemble.AdaBoostRegressor(**settings).fit(X, y)
+    ours = AdaBoostRegressor(**settings).fit(X, y)
+    theirs = ensemble.AdaBoostRegressor(**settings).fit(X, y)
     np.testing.assert_allclose(list(ours.staged_predict(fresh)), list(theirs.staged_predict(fresh)), atol=1e-9)
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_)
 
@@ -180,7 +182,8 @@ def test_adaboost_r2_matches_scikit_learn_at_every_stage(levels, loss):
 @pytest.mark.parametrize("edges", [[0.5], [0, 1.5]], ids=str)
 def test_samme_matches_scikit_learn_at_every_stage(levels, edges):
     X, fresh, signal = levels
-    y, weights = np.digitize(signal, edges), np.random.default_rng(0).uniform(0, 2, len(X))
+    y = np.digitize(signal, edges)
+    weights = np.random.default_rng(0).uniform(0, 2, len(X))
     ours, theirs = (
         kind(learning_rate=0.7).fit(X, y, weights) for kind in (AdaBoostClassifier, ensemble.AdaBoostClassifier)
     )
@@ -191,6 +194,7 @@ def test_samme_matches_scikit_learn_at_every_stage(levels, edges):
 
 @pytest.mark.parametrize(("x", "accuracy"), [([0, 0, 1, 1], 1), ([0, 0, 0, 0], 0.5)])
 def test_adaboost_stops_at_a_perfect_tree_or_a_useless_one(x, accuracy):
-    X, y = np.reshape(x, (-1, 1)), [0, 0, 1, 1]
+    X = np.reshape(x, (-1, 1))
+    y = [0, 0, 1, 1]
     model = AdaBoostClassifier().fit(X, y)
     assert (model.n_estimators_, model.score(X, y)) == (1, accuracy)

@@ -34,7 +34,8 @@ def test_absolute_error_matches_scikit_learn_where_splits_do_not_tie(continuous)
 @pytest.mark.parametrize("edges", [[0.5], [0, 1.5]])
 def test_best_first_classification_matches_scikit_learn(continuous, edges):
     X, fresh, signal = continuous
-    y, weights = np.digitize(signal, edges), np.random.default_rng(2).uniform(0.5, 2, len(X)).astype(np.float32)
+    y = np.digitize(signal, edges)
+    weights = np.random.default_rng(2).uniform(0.5, 2, len(X)).astype(np.float32)
     ours = GBDTClassifier(max_leaves=5, **SHARED).fit(X, y, weights)
     theirs = GradientBoostingClassifier(max_leaf_nodes=5, random_state=0, **SHARED).fit(X, y, weights)
     np.testing.assert_allclose(ours.predict_proba(fresh), theirs.predict_proba(fresh), atol=1e-5)

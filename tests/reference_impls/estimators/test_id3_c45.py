@@ -47,7 +47,8 @@ def test_pruning_follows_the_example_of_the_book():
     assert pessimistic_errors(np.array([6, 9, 1]), np.zeros(3), 0.25) / [6, 9, 1] == pytest.approx(
         [0.206, 0.143, 0.750], abs=5e-4
     )
-    X, y = pd.DataFrame({"vote": list("n" * 6 + "y" * 9 + "u")}), [0] * 15 + [1]
+    X = pd.DataFrame({"vote": list("n" * 6 + "y" * 9 + "u")})
+    y = [0] * 15 + [1]
     assert [C45Classifier(confidence=level).fit(X, y).ensemble_.leaf_count for level in (None, 0.25)] == [3, 1]
 
 
@@ -79,8 +80,11 @@ def naive_id3(X, y, weights, row):
 @given(st.integers(0, 10_000))
 def test_id3_equals_the_naive_recursion(seed):
     random = np.random.default_rng(seed)
-    X, y, weights = random.integers(0, 3, (40, 4)), np.arange(40) % 3, random.lognormal(size=40)
-    X[:3], fresh = np.arange(3)[:, np.newaxis], random.integers(0, 3, (5, 4))
+    X = random.integers(0, 3, (40, 4))
+    y = np.arange(40) % 3
+    weights = random.lognormal(size=40)
+    X[:3] = np.arange(3)[:, np.newaxis]
+    fresh = random.integers(0, 3, (5, 4))
     model = ID3Classifier().fit(pd.DataFrame(X).astype("category"), y, weights)
     expected = [naive_id3(X, y, weights, row) for row in fresh]
     np.testing.assert_allclose(model.predict_proba(pd.DataFrame(fresh).astype("category")), expected, atol=1e-9)
@@ -113,7 +117,8 @@ def test_id3_tells_present_from_missing():
 
 def test_c45_can_be_thousands_of_levels_deep():
     values = np.append(0, np.arange(3000))
-    X, y = values.reshape(-1, 1), values % 2
+    X = values.reshape(-1, 1)
+    y = values % 2
     model = C45Classifier(confidence=None).fit(X, y, sample_weight=np.append(1, np.full(3000, 50)))
     assert model.ensemble_.depths[0] > 2000
     assert model.score(X, y) == 1
@@ -132,7 +137,7 @@ def with_gaps():
 @pytest.mark.parametrize("weights", [np.ones(400), np.arange(400) % 3, np.linspace(2, 7, 400)], ids=["1", "3", "any"])
 def test_c45_grows_the_same_tree_at_any_scale_of_the_weights(with_gaps, weights, scale):
     X, y = with_gaps
-    plain, scaled = (C45Classifier(n_jobs=1).fit(X, y, own) for own in (weights, scale * weights))
+    plain, scaled = (C45Classifier(n_jobs=1).fit(X, y, given) for given in (weights, scale * weights))
     assert plain.ensemble_.leaf_count > 1
     np.testing.assert_allclose(scaled.predict_proba(X), plain.predict_proba(X), atol=1e-9)
 

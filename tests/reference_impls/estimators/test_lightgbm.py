@@ -38,13 +38,13 @@ def test_weights_and_each_penalty_match(levels, penalties):
 @pytest.mark.parametrize("settings", [{}, {"cat_smooth": 30, "cat_l2": 2, "min_data_per_group": 25}], ids=str)
 def test_categorical_splits_match(count, settings):
     random = np.random.default_rng(count)
-    codes, number = random.integers(0, count, 6000), random.integers(1, 30, 6000)
+    codes = random.integers(0, count, 6000)
+    number = random.integers(1, 30, 6000)
     y = (random.normal(size=count)[codes] + number / 10 + random.normal(size=6000)).astype(np.float32)
-    frame, settings = (
-        pd.DataFrame({"c": pd.Categorical(codes), "x": number}),
-        {"n_estimators": 20, "max_depth": 2, **settings},
-    )
-    ours, theirs = LightGBMRegressor(**settings).fit(frame, y), official(**settings).fit(frame, y)
+    frame = pd.DataFrame({"c": pd.Categorical(codes), "x": number})
+    settings = {"n_estimators": 20, "max_depth": 2, **settings}
+    ours = LightGBMRegressor(**settings).fit(frame, y)
+    theirs = official(**settings).fit(frame, y)
     assert np.abs(ours.predict(frame) - theirs.predict(frame)).max() < 1e-5
 
 
@@ -71,7 +71,8 @@ def test_a_bag_of_rows_serves_for_its_frequency(levels):
 def test_goss_keeps_the_largest_gradients_and_the_total_weight(seed, distinct):
     random = np.random.default_rng(seed)
     gradients = random.integers(-distinct, distinct, (1, 20_000, 2)).astype(np.float32)
-    factors, sizes = GOSS(a=0.2, b=0.1).row_weights(gradients, None, random), np.abs(gradients[0, :, 0])
+    factors = GOSS(a=0.2, b=0.1).row_weights(gradients, None, random)
+    sizes = np.abs(gradients[0, :, 0])
     assert (factors == 1).sum() == 4000
     assert sizes[factors == 1].min() >= sizes[factors != 1].max()
     assert set(factors) == {0, 1, 8}
@@ -94,7 +95,8 @@ def test_goss_is_as_accurate_as_the_official_over_seeds():
 @pytest.fixture
 def widths(monkeypatch):
     """The number of byte columns of each table that trees were grown on."""
-    seen, grower = [], tree_methods.TableGrower
+    seen = []
+    grower = tree_methods.TableGrower
     monkeypatch.setattr(
         tree_methods,
         "TableGrower",
@@ -116,10 +118,8 @@ def one_hot(seed, rows=3000):
 def test_bundling_without_conflicts_changes_no_prediction(seed, order, skip_zeros, as_sparse, colsample):
     X, y = one_hot(seed, rows=600)
     X[:, -3:] = np.random.default_rng(seed).poisson([0.1, 0.2, 3], (600, 3))
-    table, shared = (
-        scipy.sparse.csr_array(X) if as_sparse else X,
-        {"n_estimators": 4, "colsample": colsample, "min_samples_leaf": 3},
-    )
+    table = scipy.sparse.csr_array(X) if as_sparse else X
+    shared = {"n_estimators": 4, "colsample": colsample, "min_samples_leaf": 3}
     bundled = LightGBMRegressor(bundle_order=order, skip_zeros=skip_zeros, **shared).fit(table, y)
     plain = LightGBMRegressor(enable_bundle=False, skip_zeros=False, **shared).fit(X, y)
     np.testing.assert_array_equal(bundled.predict(X), plain.predict(X))

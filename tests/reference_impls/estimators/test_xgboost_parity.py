@@ -63,7 +63,8 @@ def test_weights_match(task, levels):
 
 def categorical_table(count, missing):
     random = np.random.default_rng(count)
-    codes, number = random.integers(0, count, 6000), random.integers(1, 30, 6000)
+    codes = random.integers(0, count, 6000)
+    number = random.integers(1, 30, 6000)
     signal = (random.normal(size=count)[codes] + number / 10 + random.normal(size=6000)).astype(np.float32)
     codes[random.random(6000) < missing] = -1
     return pd.DataFrame({"c": pd.Categorical.from_codes(codes, range(count)), "x": number}), signal
@@ -103,7 +104,8 @@ def test_the_comparison_can_fail(levels):
 
 
 def test_two_stumps_worked_by_hand():
-    X, y = np.array([[1.0], [2], [3], [4]]), [2, 3, 6, 8]
+    X = np.array([[1.0], [2], [3], [4]])
+    y = [2, 3, 6, 8]
     model = XGBoostRegressor(n_estimators=2, max_depth=1, learning_rate=1).fit(X, y)
     assert model.predict(X) == pytest.approx([2.8125, 2.8125, 5.8125, 7.125])
     assert model.ensemble_.nodes["gain"][model.ensemble_.roots] == pytest.approx([13.5, 2.296875])

@@ -49,6 +49,7 @@ class ShardGrower(DelegatingGrower):
         features = chosen.features[chosen.by_source]
         self._sizes = 2 * (features["bins"].astype(np.int64) + 1)
         self._starts = np.append(0, np.cumsum(self._sizes))
+        # For each cell of a packed histogram, this is the cell of this worker's histogram that it comes from.
         self._packing = runs(2 * features["first_cell"], self._sizes)[::2] // 2
         return chosen
 
@@ -77,6 +78,7 @@ class ShardGrower(DelegatingGrower):
             nodes = start + np.flatnonzero(work.nodes["method"][start:stop] != NOT_NEEDED)
             if len(nodes):
                 found = self._propose(work, nodes)
+                # Sorted by node and then by falling score, each node's best search comes first.
                 order = np.lexsort((-scores_of(found.splits), found.nodes))
                 owners, firsts = np.unique(found.nodes[order], return_index=True)
                 best = order[firsts]
@@ -109,18 +111,20 @@ class ShardGrower(DelegatingGrower):
         return sums
 
     def _build(self, work: Workspace, nodes: Array) -> Array:
+        """Build each node's packed histogram from this worker's rows, as many nodes at a time as there are slots."""
         packed = np.zeros((len(nodes), self._starts[-1]))
         first_slot = 2 * self._threads
-        here = np.flatnonzero(work.nodes["stop"][nodes, IN_BAG] > work.nodes["start"][nodes, IN_BAG])
+        with_rows = np.flatnonzero(work.nodes["stop"][nodes, IN_BAG] > work.nodes["start"][nodes, IN_BAG])
+        # Viewed as a complex number, a cell's gradient and hessian are copied together.
         cells = work.histograms.view(complex)
         packed_cells = packed.view(complex)
         step = len(cells) - first_slot
-        for start in range(0, len(here), step):
-            group = work.nodes[nodes[here[start : start + step]]]
+        for start in range(0, len(with_rows), step):
+            group = work.nodes[nodes[with_rows[start : start + step]]]
             group["method"] = BUILT_IN_SHARES
             group["slot"] = first_slot + np.arange(len(group))
             self._perform(work._replace(nodes=group), stepwise.BUILD, 0, len(group))
-            for slot, row in enumerate(here[start : start + step], first_slot):
+            for slot, row in enumerate(with_rows[start : start + step], first_slot):
                 cells[slot].take(self._packing, out=packed_cells[row], mode="clip")
         return packed
 
@@ -131,8 +135,14 @@ class ShardGrower(DelegatingGrower):
         """
         sizes = self._sizes[features]
         count = len(nodes)
-        found = np.zeros(count, SPLIT), np.zeros((count, work.node_sets.shape[1]), np.uint8)
-        searches = SplitSearches(nodes, work.chosen.by_source[features], np.cumsum(sizes) - sizes, sums.ravel(), *found)
+        searches = SplitSearches(
+            nodes=nodes,
+            features=work.chosen.by_source[features],
+            starts=np.cumsum(sizes) - sizes,
+            sums=sums.ravel(),
+            splits=np.zeros(count, SPLIT),
+            left_sets=np.zeros((count, work.node_sets.shape[1]), np.uint8),
+        )
         shares = min(self._threads, count // _MIN_SEARCHES_PER_THREAD + 1)
 
         def search(share: int, _: int) -> None:

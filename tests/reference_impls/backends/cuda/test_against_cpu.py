@@ -44,13 +44,13 @@ def table(rows=90, features=3, levels=0, task=None):
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.normal(size=(rows, features)).astype(np.float32)).add_prefix("x")
     y = X.iloc[:, -1] * 2 + X["x0"] * X["x1"] + random.normal(size=rows) / 3
-    y[::7], X.loc[::7, "x0"], X.loc[1::9, "x1"] = y[::7] + 3, np.nan, np.nan
+    y[::7] = y[::7] + 3
+    X.loc[::7, "x0"] = np.nan
+    X.loc[1::9, "x1"] = np.nan
     if levels:
         codes = random.integers(levels, size=rows)
-        X["level"], y = (
-            pd.Categorical.from_codes(np.where(np.arange(rows) % 11, codes, -1), range(levels)),
-            y + 3 * (codes % 2),
-        )
+        X["level"] = pd.Categorical.from_codes(np.where(np.arange(rows) % 11, codes, -1), range(levels))
+        y = y + 3 * (codes % 2)
     return X, pd.qcut(y, task, labels=False) if task else y, random.integers(0, 4, rows) / 2
 
 

@@ -15,9 +15,9 @@ warnings.simplefilter("ignore")
 launches, launch = {}, compiler.launch
 
 def recording(kernel, blocks, *arguments):
-    assert not any(isinstance(own, np.ndarray) for own in arguments), "this would be copied to and fro"
-    kinds = [np.zeros((1,) * own.ndim, own.dtype) if hasattr(own, "copy_to_host") else own for own in arguments]
-    launches[kernel.__name__, str([getattr(own, "dtype", type(own)) for own in kinds])] = kinds
+    assert not any(isinstance(value, np.ndarray) for value in arguments), "this would be copied to and fro"
+    kinds = [np.zeros((1,) * value.ndim, value.dtype) if hasattr(value, "copy_to_host") else value for value in arguments]
+    launches[kernel.__name__, str([getattr(value, "dtype", type(value)) for value in kinds])] = kinds
     launch(kernel, blocks, *arguments)
 
 compiler.launch = recording

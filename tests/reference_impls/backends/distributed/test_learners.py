@@ -24,8 +24,10 @@ def numbers(rows=ROWS, features=9):
 
 def mixed():
     """The shards differ: in their levels, their missing values, and which one-hot columns they use."""
-    (X, y), random = numbers(), np.random.default_rng(1)
-    frame, level = pd.DataFrame(X).add_prefix("x"), random.integers(0, 8, ROWS) + np.arange(ROWS) // 400
+    X, y = numbers()
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(X).add_prefix("x")
+    level = random.integers(0, 8, ROWS) + np.arange(ROWS) // 400
     frame.loc[:500, "x1"] = np.nan
     frame["text"] = pd.Series([f"level {code}" for code in level], dtype="str")
     frame["ordered"] = pd.Categorical(random.choice(["low", "high"], ROWS), ["low", "unused", "high"], ordered=True)
@@ -159,7 +161,7 @@ def test_sketched_edges_row_samples_and_votes_cost_under_one_per_cent(client):
     def mean_loss(*rows):
         """Over seeds, since shards draw another sample than one machine does."""
         fits = (model.set_params(random_state=seed).fit(*rows) for seed in range(3))
-        losses = [log_loss(y[40_000:] > 0, own.predict_proba(X[40_000:])) for own in fits]
+        losses = [log_loss(y[40_000:] > 0, fitted.predict_proba(X[40_000:])) for fitted in fits]
         return np.mean(losses)
 
     alone = mean_loss(X[:40_000], y[:40_000] > 0)
@@ -193,7 +195,7 @@ def test_the_bytes_are_those_of_the_histograms_that_each_learner_needs(client):
 
 def test_no_worker_is_sent_more_than_its_share_of_the_rows(client):
     def received(dask_worker):
-        return sum(own["total"] for own in dask_worker.transfer_incoming_log)
+        return sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
 
     X = da.random.default_rng(0).random((90_000, 10), chunks=(15_000, 10))
     before = client.run(received)
@@ -217,7 +219,8 @@ def test_what_cannot_work_is_named(client, model, message):
 
 
 def test_bad_rows_in_one_shard_are_named(client):
-    (X, y), model = numbers(), LightGBMRegressor(tree_learner="voting", top_k=2)
+    X, y = numbers()
+    model = LightGBMRegressor(tree_learner="voting", top_k=2)
     with pytest.raises(ValueError, match="y contains NaN"):
         model.fit(spread(X), spread(np.append(y[1:], np.nan)))
     with pytest.raises(ValueError, match="partitioned alike"):

@@ -18,7 +18,8 @@ def running_tasks(client):
 
 
 def test_a_killed_worker_is_an_error_and_the_next_fit_works(spare_client):
-    victim, calls = min(spare_client.run(os.getpid).values()), []
+    victim = min(spare_client.run(os.getpid).values())
+    calls = []
 
     def dies_in_the_third_round(y, scores):
         calls.append(1)

@@ -113,10 +113,12 @@ def test_another_kind_of_file_is_refused(write):
 
 
 def test_a_flipped_bit_is_refused_or_changes_nothing(tmp_path):
-    X, path = np.arange(8.0)[:, np.newaxis], tmp_path / "model"
+    X = np.arange(8.0)[:, np.newaxis]
+    path = tmp_path / "model"
     model = AdaBoostRegressor(n_estimators=2, n_jobs=1).fit(X, X[:, 0])
     model.save(path)
-    content, refusals = path.read_bytes(), []
+    content = path.read_bytes()
+    refusals = []
     directory = content.index(b"PK\x01\x02")
     for place in [*range(0, len(content), 97), *range(directory, directory + 46), *range(-150, 0, 2)]:
         damaged = bytearray(content)
@@ -146,7 +148,8 @@ def test_a_save_that_fails_leaves_the_earlier_file_and_nothing_else(tmp_path, mo
 
 
 def test_saving_again_keeps_a_link_and_the_files_permissions(tmp_path):
-    path, link = tmp_path / "model", tmp_path / "latest"
+    path = tmp_path / "model"
+    link = tmp_path / "latest"
     path.touch(0o600)
     link.symlink_to(path)
     CARTRegressor().fit([[0], [1]], [0, 1]).save(link)

@@ -18,7 +18,8 @@ def test_groups_follow_the_order_of_the_bins(seed, items, width):
     groups = BinGroups(
         *np.empty((3, width + 310), np.uint32), np.zeros((grouping.TRIE_LEVELS, width // 64 + 1), np.uint64)
     )
-    count, of_items = in_order(bins, groups), groups.of_items[:items]
+    count = in_order(bins, groups)
+    of_items = groups.of_items[:items]
     assert list(groups.bins[of_items]) == list(bins)
     assert list(np.unique(of_items, return_inverse=True)[1]) == list(np.unique(bins, return_inverse=True)[1])
     assert (of_items.min(), of_items.max(), groups.trie.any()) == (0, count - 1, False)

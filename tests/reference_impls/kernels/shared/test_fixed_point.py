@@ -21,7 +21,8 @@ def test_sums_are_exact_in_any_order_and_lose_almost_nothing(seed, spread):
     random = np.random.default_rng(seed)
     original = random.lognormal(sigma=spread, size=(3000, 2)).astype(np.float32)
     original[:, 0] *= random.choice([-1, 1], 3000)
-    totals, pairs = np.abs(original).sum(axis=0, dtype=float), original.copy()
+    totals = np.abs(original).sum(axis=0, dtype=float)
+    pairs = original.copy()
     rounded(pairs.reshape(-1), *totals, False)
     assert np.all(np.abs(pairs - original) <= totals * 2.0**-51)
     for column in pairs.T.astype(float):
