@@ -15,9 +15,9 @@ warnings.simplefilter("ignore")
 launches, launch = {}, compiler.launch
 
 def recording(kernel, blocks, *arguments):
-    assert not any(isinstance(value, np.ndarray) for value in arguments), "this would be copied to and fro"
-    kinds = [np.zeros((1,) * value.ndim, value.dtype) if hasattr(value, "copy_to_host") else value for value in arguments]
-    launches[kernel.__name__, str([getattr(value, "dtype", type(value)) for value in kinds])] = kinds
+    assert not any(isinstance(arg, np.ndarray) for arg in arguments), "this would be copied to and fro"
+    kinds = [np.zeros((1,) * arg.ndim, arg.dtype) if hasattr(arg, "copy_to_host") else arg for arg in arguments]
+    launches[kernel.__name__, str([getattr(arg, "dtype", type(arg)) for arg in kinds])] = kinds
     launch(kernel, blocks, *arguments)
 
 compiler.launch = recording
