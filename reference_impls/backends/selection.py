@@ -4,7 +4,7 @@ from typing import Literal
 
 from .cpu import CPUBackend
 from .cuda.backend import CUDABackend
-from .distributed.backend import DaskBackend
+from .distributed.backend import DistributedBackend
 from .distributed.tree_learner import TreeLearner
 from .protocol import BoostingBackend
 
@@ -14,4 +14,4 @@ def select_backend(device: Literal["cpu", "cuda"], tree_learner: TreeLearner | N
         return CUDABackend()
     if tree_learner is None or tree_learner.kind == "serial":
         return CPUBackend()
-    return DaskBackend(tree_learner)
+    return DistributedBackend(tree_learner)

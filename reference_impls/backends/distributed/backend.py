@@ -5,7 +5,7 @@ from ..protocol import FitRequest, Trainable
 from .tree_learner import TreeLearner
 
 
-class DaskBackend(CPUBackend):
+class DistributedBackend(CPUBackend):
     """Fits on a cluster. The fitted model predicts in this process."""
 
     def __init__(self, tree_learner: TreeLearner) -> None:
