@@ -20,7 +20,7 @@ _NEWTON = same_names("reg_lambda", "reg_alpha", "min_child_weight")
 _TREE = same_names("max_depth", "max_leaves", "max_bins", "min_samples_leaf", "n_jobs", "random_state")
 _FOREST = _TREE | same_names("n_estimators", "subsample", "colsample")
 
-# A keyword of this plugin. By default, the counterparts of scikit-learn's trees get categories where those do.
+# This keyword belongs to the plugin. By default, our trees get categories wherever scikit-learn's do.
 _NATIVE_CATEGORIES = "native_categories"
 _SCIKIT_LEARN_NAMES = {"CART": "DecisionTree", "RandomForest": "RandomForest", "ExtraTrees": "ExtraTrees"}
 
@@ -51,14 +51,15 @@ def _build(algorithm: Algorithm, classifies: bool, /, **parameters: Any) -> Any:
     parameters.pop(_NATIVE_CATEGORIES, None)
     if parameters.get("tree_learner", "serial") == "serial":
         return algorithm.build(classifies, parameters)
-    return _OnCluster(TrialCluster.taken_from(parameters), algorithm.build(classifies, parameters))
+    return _ClusterFittedModel(TrialCluster.taken_from(parameters), algorithm.build(classifies, parameters))
 
 
-class _OnCluster:
-    """Fits there, and is an ordinary model afterwards."""
+class _ClusterFittedModel:
+    """A model that is fitted on a cluster, and is an ordinary model afterwards."""
 
     def __init__(self, cluster: TrialCluster, model: Any) -> None:
-        self.cluster, self.model = cluster, model
+        self.cluster = cluster
+        self.model = model
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, validation: Validation = None, stopping: Stopping = None
@@ -76,7 +77,7 @@ class _OnCluster:
 
 
 def _inspect(model: Any) -> harness.Fitted:
-    if isinstance(model, _OnCluster):
+    if isinstance(model, _ClusterFittedModel):
         counts = {name: getattr(model, f"{name}_") for name in ("setup_bytes", "training_bytes", "exchanges")}
         return model.cluster.with_traffic(_inspect(model.model), **counts)
     trees = grower_of(model).ensemble_
@@ -95,9 +96,12 @@ def _preload(functions: Mapping[str, Any] | None = None) -> None:
 
 
 def _handles(algorithm: str, categories_by_default: bool, settings: Mapping[str, Any]) -> harness.Handles:
-    if settings.get("device") == "cuda":  # a bin is a byte there, and symmetric trees have no target statistics
+    if settings.get("device") == "cuda":
+        from reference_impls.backends.cuda.kernels.layout import MAX_BINS
+
+        # The GPU has no target statistics, so oblivious trees get their categories already encoded.
         categories = algorithm != "CatBoost" and settings.get(_NATIVE_CATEGORIES, True)
-        return harness.Handles(categories=categories, missing=True, max_categories=255)
+        return harness.Handles(categories=categories, missing=True, max_categories=MAX_BINS)
     if algorithm in _SCIKIT_LEARN_NAMES and _NATIVE_CATEGORIES not in settings:
         return scikit_learn_trees.handles_of(_SCIKIT_LEARN_NAMES[algorithm], settings)
     categories = bool(settings.get(_NATIVE_CATEGORIES, categories_by_default or settings.get("category_encoder")))

@@ -62,7 +62,7 @@ def forest_agreement(lab: harness.Lab) -> Iterator[Finding]:
     theirs = trials.predictions(official)
     for other in others:
         shares = (trials.predictions(other)["prediction"] == theirs["prediction"]).groupby(theirs["repeat"]).mean()
-        agreement = trials.mean(shares, independent=True)  # only the seeds differ
+        agreement = trials.mean(shares, independent=True)  # Only the seeds differ.
         yield Finding("Agreement with sklearn-rf", other.partition("[")[0], agreement, **about_score(0.975))
 
 
@@ -92,16 +92,17 @@ def telco_churn(lab: harness.Lab) -> Iterator[Finding]:
 
 def label_noise(lab: harness.Lab) -> Iterator[Finding]:
     pairs = {"ref-xgboost": "ref-rf", "xgboost": "sklearn-rf"}
-    names, truth = [*pairs, *pairs.values()], tables.clean_labels().y
+    names = [*pairs, *pairs.values()]
+    truth = tables.clean_labels().y
     clean, noisy = (
         lab.run(tables.named(table), names, folds=5) for table in (tables.clean_labels, tables.noisy_labels)
     )
 
     def lead_of_forest(trials: harness.Trials, booster: str) -> Any:
-        """On each split, in accuracy against the clean labels."""
-        own = [trials.predictions(name) for name in (pairs[booster], booster)]
+        """Return the forest's lead on each split, in accuracy against the clean labels."""
+        predictions = [trials.predictions(name) for name in (pairs[booster], booster)]
         forest, boosted = (
-            (one["prediction"].astype(int) == truth[one["row"]]).groupby(one["fold"]).mean() for one in own
+            (one["prediction"].astype(int) == truth[one["row"]]).groupby(one["fold"]).mean() for one in predictions
         )
         return forest - boosted
 
@@ -111,7 +112,8 @@ def label_noise(lab: harness.Lab) -> Iterator[Finding]:
 
 
 def linear_svm(lab: harness.Lab) -> Iterator[Finding]:
-    svm, boosters = "sklearn.svm:LinearSVC", ["ref-lightgbm", "lightgbm"]
+    svm = "sklearn.svm:LinearSVC"
+    boosters = ["ref-lightgbm", "lightgbm"]
     trials = lab.run(tables.named(tables.bags_of_words), [svm, *boosters], mode="converged", metric="roc_auc", folds=1)
     for booster in boosters:
         yield Finding("AUC of a linear SVM over a booster's", booster, trials.score_ratio(svm, booster), **HIGHER)

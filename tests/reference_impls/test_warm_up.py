@@ -20,10 +20,12 @@ def test_nothing_is_left_to_compile():
     """Otherwise a benchmark could time the compiler."""
     compile_kernels()
     random = np.random.default_rng(0)
-    X, y = random.normal(size=(6000, 9)), random.integers(0, 3, 6000)
+    X = random.normal(size=(6000, 9))
+    y = random.integers(0, 3, 6000)
     X.flags.writeable = y.flags.writeable = False
     wide_indices = scipy.sparse.csr_array(X)
-    wide_indices.indices, wide_indices.indptr = wide_indices.indices.astype("i8"), wide_indices.indptr.astype("i8")
+    wide_indices.indices = wide_indices.indices.astype("i8")
+    wide_indices.indptr = wide_indices.indptr.astype("i8")
     frame = pd.DataFrame({"many": pd.Categorical(np.arange(6000) % 700), "x": X[:, 0].astype("f4")})
     options = {"n_estimators": 2, "max_bins": np.int16(300), "subsample": 0.5, "colsample": 0.5, "min_split_gain": 2}
     with event.install_recorder("numba:compile") as compilations:
