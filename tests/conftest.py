@@ -15,7 +15,7 @@ from harness.storage.store import Store
 from harness.workers.measuring.cpu_load import ASSUME_IDLE
 from harness_plugins.metrics import harness_metrics
 
-# Numba reads this on import. With 0, the tests of the GPU path run on a real card.
+# Numba reads this on import. With 0, the tests of the GPU path run on a real GPU.
 os.environ.setdefault("NUMBA_ENABLE_CUDASIM", "1")
 # Tests run side by side, and most are not about timing. Those that are take `real_load`.
 os.environ[ASSUME_IDLE] = "1"

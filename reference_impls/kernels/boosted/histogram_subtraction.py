@@ -16,10 +16,10 @@ from ..shared.histogram import adjacent_cells
 from ..shared.layout import NONE, Workspace
 
 # These are the ways in which a node gets its histogram. With BUILT_IN_SHARES, each thread adds some of its rows.
-NOT_NEEDED, BUILT_ALONE, BUILT_IN_SHARES, SUBTRACTED = range(
-    4
-)  # With fewer rows than this, building both children costs less than keeping the parent to subtract from.
-_MIN_ROWS_TO_KEEP = 192  # With fewer rows than this, merging a node's shares costs more than sharing the work saves.
+NOT_NEEDED, BUILT_ALONE, BUILT_IN_SHARES, SUBTRACTED = range(4)
+# With fewer rows than this, building both children costs less than keeping the parent to subtract from.
+_MIN_ROWS_TO_KEEP = 192
+# With fewer rows than this, merging a node's shares costs more than sharing the work saves.
 _MIN_ROWS_TO_SHARE = 4096
 
 
