@@ -1,1 +1,1 @@
-"""From what a user or plugin supplies to what an estimator is shown."""
+"""This package turns what a user or a plugin supplies into what an estimator is shown."""

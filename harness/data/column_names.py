@@ -1,4 +1,4 @@
-"""Finding the columns that a user names."""
+"""This module finds the columns that a user names in an option."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from harness.core.errors import UsageError, unknown
 
 
 def plain_name(name: str) -> str:
-    """Without what people don't see or don't mind: letter case, Unicode form, and the kind of space."""
+    """Return the name without what people don't see or mind: letter case, Unicode form, and the kind of space."""
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
@@ -17,21 +17,28 @@ def is_position(name: str, columns: int) -> bool:
 
 
 def find(option: str, wanted: str, names: Sequence[str]) -> int:
-    """By name; failing that by `first`, `last`, or the place counted from 1."""
-    found = [at for at, name in enumerate(names) if name == wanted]
-    found = found or [at for at, name in enumerate(names) if plain_name(name) == plain_name(wanted)]
-    if len(found) > 1:
-        places = " and ".join(str(at + 1) for at in found[:2])
-        raise UsageError(f"columns {places} are both named {wanted!r}. Give --{option} the number of one.")
-    if found:
-        return found[0]
+    """Return a column's position. `wanted` is its name, or else `first`, `last` or its number counted from 1."""
+    matches = [position for position, name in enumerate(names) if name == wanted]
+    if not matches:
+        matches = [position for position, name in enumerate(names) if plain_name(name) == plain_name(wanted)]
+    if len(matches) > 1:
+        numbers = f"{matches[0] + 1} and {matches[1] + 1}"
+        raise UsageError(f"columns {numbers} are both named {wanted!r}. Give --{option} the number of one.")
+    if matches:
+        return matches[0]
     if not is_position(wanted, len(names)):
         raise unknown(f"column for --{option}:", wanted, names)
-    return {"first": 0, "last": len(names) - 1}[plain_name(wanted)] if not wanted.isdigit() else int(wanted) - 1
+    if wanted.isdigit():
+        return int(wanted) - 1
+    return 0 if plain_name(wanted) == "first" else len(names) - 1
 
 
 def find_all(option: str, wanted: Sequence[str], names: Sequence[str]) -> set[int]:
-    """Each may also be several, with commas between."""
+    """Return the columns' positions. An entry of `wanted` may list several columns, with commas between them."""
     known = set(map(plain_name, names))
-    singles = (part for one in wanted for part in ([one] if plain_name(one) in known else one.split(",")))
-    return {find(option, single.strip(), names) for single in singles}
+    positions = set()
+    for entry in wanted:
+        parts = [entry] if plain_name(entry) in known else entry.split(",")
+        for part in parts:
+            positions.add(find(option, part.strip(), names))
+    return positions

@@ -1,9 +1,9 @@
-"""How large a user's table may be."""
+"""These are the limits on the size of a user's table."""
 
 from harness.core.errors import UsageError
 
-MAX_BYTES = 16 << 30  # of a file, and of what it expands to
-MAX_EXPANSION = 500  # times its packed size, once it has expanded to `EXPANSION_ALWAYS_ALLOWED`
+MAX_BYTES = 16 << 30  # This limits both a file and what it expands to.
+MAX_EXPANSION = 500  # A file may expand this many times, or to `EXPANSION_ALWAYS_ALLOWED` bytes if that is more.
 EXPANSION_ALWAYS_ALLOWED = 512 << 20
 MAX_LINE_BYTES = 16 << 20
 MAX_COLUMNS = 50_000

@@ -1,4 +1,4 @@
-"""What a user may say about one dataset: on the command line, in a suite file, or from Python."""
+"""These are a user's options for one dataset, from the command line, a suite file or Python."""
 
 import codecs
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def _text(value: Any) -> Any:
-    """Columns and labels may be numbers."""
+    """Turn a number or a path into text, since a column or a label may be given as a number."""
     return str(value) if isinstance(value, int | float | Path) else value
 
 
@@ -40,30 +40,32 @@ Name = Annotated[str, BeforeValidator(_text)]
 Names = Annotated[list[Name], BeforeValidator(listed)]
 Count = Annotated[int, Field(ge=1, le=1000)]
 
-ROW_ORDER = "row"  # `--time row` takes the order of the rows for their time, unless a column has that name
+ROW_ORDER = "row"  # `--time row` takes the order of the rows for their time, unless a column has that name.
 
-# These describe a table's own columns and form, and so don't carry over to the other datasets of a run.
-ABOUT_OWN_TABLES = frozenset(
+# These describe the columns and format of a user's table, and so don't carry over to the other datasets of a run.
+USER_TABLE_OPTIONS = frozenset(
     {"target", "categorical", "drop", "keep", "group", "time", "weight", "positive", "test", "missing"}
     | {"shuffle", "separator", "encoding", "header", "sheet", "decimal", "dates"}
 )
 
 
-class Options(BaseModel):
+class ValidatedOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], where: str = "--") -> Self:
-        """`where` goes before the key that an error names."""
+        """Validate the values. In an error message, `where` goes before the offending key."""
         try:
             return cls.model_validate({key.replace("-", "_"): value for key, value in values.items()})
         except ValidationError as error:
             problem = error.errors()[0]
-            key = str(problem["loc"][0]).replace("_", "-" if where == "--" else "_")
+            is_command_line = where == "--"
+            key = str(problem["loc"][0])
+            if is_command_line:
+                key = key.replace("_", "-")
             if problem["type"] == "extra_forbidden":
-                raise unknown(
-                    "option" if where == "--" else f"key in {where.rstrip(': .')}:", key, cls.model_fields
-                ) from None
+                kind = "option" if is_command_line else f"key in {where.rstrip(': .')}:"
+                raise unknown(kind, key, cls.model_fields) from None
             reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
             raise UsageError(f"{where}{key} can't be {problem['input']!r}: {reason}.") from None
 
@@ -71,7 +73,7 @@ class Options(BaseModel):
         return {name: getattr(self, name) for name in self.model_fields_set}
 
 
-class DataOptions(Options):
+class DataOptions(ValidatedOptions):
     target: Name | None = None
     task: TaskName | None = None
     positive: Name | None = None
@@ -83,7 +85,7 @@ class DataOptions(Options):
     group: Name | None = None
     time: Name | None = None
     shuffle: bool = False
-    test: Any = None  # a file, a DataFrame or a Dataset
+    test: Any = None  # It is a file, a DataFrame or a Dataset.
     max_rows: Annotated[int, Field(ge=10)] | None = None
     folds: Count | None = None
     repeats: Count = 1

@@ -1,4 +1,4 @@
-"""One checked form for every dataset: numbers, category codes, and a coded target."""
+"""A Table is the checked form that every dataset takes: numbers, category codes, and a coded target."""
 
 import datetime
 import hashlib
@@ -16,61 +16,66 @@ from harness.core.errors import UsageError
 from harness.core.tasks import Task
 from harness.plugin_api.specs import Dataset
 
-type Kind = Literal["numbers", "dates", "durations", "labels"]
+type ColumnKind = Literal["numbers", "dates", "durations", "labels"]
+type DecimalMark = Literal["point", "comma"]
+type DateOrder = Literal["day-first", "month-first", "year-first"]
 
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 
 
 @dataclass(frozen=True)
-class Reading:
-    """How a feature was read from a user's column, so that new rows can be read alike."""
+class ColumnFormat:
+    """It records how a feature was read from a user's column, so that new rows can be read alike."""
 
     column: str
-    kind: Kind = "numbers"
-    part: str | None = None  # of a date
-    date_order: Any = None
+    kind: ColumnKind = "numbers"
+    part: str | None = None  # The feature is this part of a date, such as "month".
+    date_order: DateOrder | None = None
     has_zone: bool = False
     unit: str = ""
-    decimal: Any = None
-    overrules_format: bool = False  # whether `decimal` held even in a format that has decimal points
-    points_were_thousands: bool = False  # in cells such as 1.200, which other readers take for fractions
-    had_gaps: bool = True  # missing cells, however they were written
-    had_nulls: bool = True  # such as NaN, which a file of text can't hold
+    decimal: DecimalMark | None = None
+    overrules_format: bool = False  # `decimal` held even though the file's format prescribes decimal points.
+    points_were_thousands: bool = False  # Cells such as 1.200 held thousands, which other readers take for fractions.
+    had_gaps: bool = True  # Some cells were missing, however they were written.
+    had_nulls: bool = True  # Some cells were nulls such as NaN, which a text file can't hold.
 
 
 @dataclass(frozen=True)
 class UserDataset(Dataset):
-    readings: Mapping[str, Reading] = field(default_factory=dict)  # by feature
-    unused: Sequence[pd.Series] = ()  # columns that were left out, but may show groups or times
-    left_out: Sequence[str] = ()  # columns that became no feature, though no option said so
-    kept: frozenset[str] = frozenset()  # the columns that --keep names
-    questions: Sequence[str] = ()  # about columns that can't be read until the user answers
-    labels: pd.Series | None = None  # the target as the user has it, before it was read
-    first_column: int | None = None  # the number that a LibSVM file gives it
+    """A Dataset made from a user's data, with what was learned in reading it."""
+
+    column_formats: Mapping[str, ColumnFormat] = field(default_factory=dict)  # The keys are the features' names.
+    unused: Sequence[pd.Series] = ()  # These columns were left out, but may show groups or times.
+    left_out: Sequence[str] = ()  # These columns became no feature, though no option said so.
+    left_out_notes: Sequence[str] = ()  # These are the notes that say which columns were left out, and why.
+    kept: frozenset[str] = frozenset()  # --keep names these columns.
+    questions: Sequence[str] = ()  # Some columns can't be read until the user answers these.
+    labels: pd.Series | None = None  # This is the target as the user has it, before it was read.
+    first_column: int | None = None  # A LibSVM file gives its first feature this number.
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
     task: Task
-    y: Array  # float64, or positions in the task's classes
+    y: Array  # It holds float64 values, or positions in the task's classes.
     columns: list[str]
     is_categorical: Array
-    numbers: Any  # the numeric columns: a float array, or a CSR matrix
-    codes: Array  # the categorical columns: 0 where missing, otherwise 1 and up
-    levels: list[Array]  # what those codes stand for
+    numbers: Any  # The numeric columns are a float array or a CSR matrix.
+    codes: Array  # The categorical columns hold 0 where a cell is missing, and otherwise 1 and up.
+    levels: list[Array]  # The codes of each categorical column stand for these values.
     notes: list[str]
     warnings: list[str]
-    weights: Array | None = None  # with a mean of 1
-    groups: Array | None = None  # numbered from 0
-    times: Array | None = None  # ranks
-    copies: Array | None = None  # a number from 0 that a row shares with its exact copies
-    given_tests: list[list[Array]] | None = None  # a mask for each fold of each repeat
-    given_trainings: list[list[Array]] | None = None  # likewise, if they are not simply all the other rows
-    left_out: Sequence[str] = ()  # as in OwnDataset
-    source_rows: Array | None = None  # where its rows stood in the source, if some were left out
-    readings: Mapping[str, Reading] = field(default_factory=dict)
-    labels: Array = field(default_factory=lambda: np.empty(0))  # the task's classes, in the target's own type
+    weights: Array | None = None  # Their mean is 1.
+    groups: Array | None = None  # The groups are numbered from 0.
+    times: Array | None = None  # The times are dense ranks, from 0.
+    copies: Array | None = None  # A row shares this number, from 0 up, with its exact duplicates.
+    given_tests: list[list[Array]] | None = None  # There is a mask for each fold of each repeat.
+    given_trainings: list[list[Array]] | None = None  # It is None if each fold trains on all the rows it doesn't test.
+    left_out: Sequence[str] = ()  # These columns became no feature, though no option said so.
+    source_rows: Array | None = None  # If rows were left out, the others stood at these positions in the source.
+    readings: Mapping[str, ColumnFormat] = field(default_factory=dict)
+    labels: Array = field(default_factory=lambda: np.empty(0))  # These are the classes in the target's original type.
 
     @property
     def rows(self) -> int:
@@ -82,22 +87,33 @@ class Table:
 
     @property
     def units(self) -> Array | None:
-        """What a split must not divide, numbered from 0: the groups, or failing those the copies."""
+        """What a split must not divide, numbered from 0: the groups, or failing those the sets of duplicates."""
         return self.copies if self.groups is None else self.groups
 
     @cached_property
     def content_hash(self) -> str:
-        numbers, digest = self.numbers, hashlib.sha256(self.task.name.encode())
+        numbers = self.numbers
         stored = (numbers.data, numbers.indices, numbers.indptr) if self.is_sparse else (numbers,)
+        digest = hashlib.sha256(self.task.name.encode())
         for array in (self.y, self.is_categorical, self.codes, *stored, self.weights, self.groups, self.times):
-            digest.update(b"-" if array is None else f"{array.dtype}{array.shape}".encode())
-            digest.update(b"" if array is None else np.ascontiguousarray(array).reshape(-1).data)
+            if array is None:
+                digest.update(b"-")
+            else:
+                digest.update(f"{array.dtype}{array.shape}".encode())
+                digest.update(np.ascontiguousarray(array).reshape(-1).data)
         return digest.hexdigest()
 
     @property
     def source_hash(self) -> str:
-        """Of where its rows stood in the source, which saved predictions refer to."""
+        """A hash of the rows' positions in the source, which saved predictions refer to."""
         return hashlib.sha256(b"" if self.source_rows is None else self.source_rows.tobytes()).hexdigest()
+
+
+def first_column_of(dataset: Dataset) -> int:
+    """Return the number by which the user knows a matrix's first column."""
+    if isinstance(dataset, UserDataset) and dataset.first_column is not None:
+        return dataset.first_column
+    return 0
 
 
 def matrix_names(width: int, first: int = 0) -> list[str]:
@@ -110,14 +126,14 @@ def holds_numbers(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf"
 
 
-def kind_of(values: pd.Series) -> Kind:
+def kind_of(values: pd.Series) -> ColumnKind:
     if values.dtype.kind in "mM":
         return "dates" if values.dtype.kind == "M" else "durations"
     return "numbers" if holds_numbers(values) else "labels"
 
 
 def label_of(value: Any) -> str:
-    """A value as a file would write it."""
+    """Return a value as a file would write it."""
     if isinstance(value, bytes):
         return value.hex()
     if isinstance(value, datetime.datetime):
@@ -126,7 +142,7 @@ def label_of(value: Any) -> str:
 
 
 def distinct_values(column: pd.Series) -> tuple[Array, Array]:
-    """Each row's place among the column's values, or −1 if it is missing, and those values as objects."""
+    """Return each row's position among the distinct values (−1 if it is missing), and those values as objects."""
     try:
         codes, distinct = pd.factorize(column)
     except TypeError as error:
@@ -139,7 +155,7 @@ def distinct_values(column: pd.Series) -> tuple[Array, Array]:
 
 
 def sorted_codes(column: pd.Series) -> tuple[Array, Any]:
-    """Codes in the order of the values, so that neither the dtype, a declared order nor letter case changes them."""
+    """Return codes and levels in the order of the values, whatever the dtype, declared order or letter case."""
     codes, levels = distinct_values(column)
     # 1 and "1" are one level, as in a file.
     if pd.api.types.infer_dtype(levels) in ("mixed", "mixed-integer", "complex"):

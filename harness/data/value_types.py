@@ -1,4 +1,4 @@
-"""One form for each kind of value, whichever of NumPy's, pandas' or Arrow's types it came in.
+"""This module gives each kind of value one dtype, whichever of NumPy's, pandas' or Arrow's types it came in.
 
 A plain column holds NumPy's numbers, nullable integers or flags where some are missing, text, categories, durations,
 or dates, which count in UTC if they have a zone. Anything else stays a column of objects.
@@ -62,7 +62,7 @@ def _from_objects(column: pd.Series) -> pd.Series:
 
 
 def plain_matrix(X: Any) -> Any:
-    """An array's masked cells become NaN. Its numbers stay an array, and its named fields become a DataFrame."""
+    """Return X with NaN for its masked cells. Numbers stay an array, and named fields become a DataFrame."""
     if isinstance(X, list | tuple):
         X = np.array(X, object)
     if not isinstance(X, np.ndarray):
@@ -80,7 +80,7 @@ def plain_matrix(X: Any) -> Any:
 
 
 def plain_dataset(dataset: Dataset) -> Dataset:
-    """What has the wrong shape is left as it is, to be refused by name when the table is built."""
+    """Make every field plain, except one of the wrong shape, which `make_table` refuses by name."""
     vectors = {name: getattr(dataset, name) for name in ("y", "weights", "groups", "times")}
     plain = {name: plain_column(values) for name, values in vectors.items() if np.ndim(values) == 1}
     return dataclasses.replace(dataset, X=plain_matrix(dataset.X), **plain)

@@ -1,4 +1,4 @@
-"""Columns that would make a benchmark misleading: identifiers, and codes for missing values."""
+"""This module finds what would make a benchmark misleading: identifier columns, and codes for missing values."""
 
 import re
 import shlex
@@ -13,11 +13,13 @@ from harness.data.inference import missing
 from harness.data.table import distinct_values, holds_numbers, label_of
 
 _ID = r"(?i:(^|[\W_])(id|uuid|key))$|[a-z]I[Dd]$|(?i:^id[\W_])"
-_ID_OR_NUMBER = rf"{_ID}|(?i:(^|[\W_])(no|nr|number|index|level_0|row.?names?)[\W_]*$|^unnamed|^column \d+$)"
-_ID_OR_NBR = rf"{_ID}|(?i:[\W_](no|nr|nbr|number))$"
+_NAME_OF_ROW_ID = rf"{_ID}|(?i:(^|[\W_])(no|nr|number|index|level_0|row.?names?)[\W_]*$|^unnamed|^column \d+$)"
+_NAME_OF_GROUP_ID = rf"{_ID}|(?i:[\W_](no|nr|nbr|number))$"
 _NINES = r"99+(\.9+)?"
-_MIN_ROWS, _NEARLY_ALL = 10, 0.95
-_MOST_CODES, _FEW_VALUES = 3, 20
+_MIN_ROWS = 10
+_NEARLY_ALL = 0.95
+_MOST_CODES = 3
+_FEW_VALUES = 20
 _ROWS_OF_A_GROUP = 20  # With more rows for each value, an identifier is more likely the code of a category.
 
 
@@ -30,40 +32,43 @@ def reason_to_leave_out(name: str, values: pd.Series) -> str | None:
     identifier = "different in nearly every row, like an identifier; --keep overrules that"
     if values.dtype == "category":
         return identifier if present.nunique() >= _NEARLY_ALL * len(present) else None
-    if (
-        not holds_numbers(values)
-        or (present.head(1000).astype(float) % 1 != 0).any()
-        or not present.head(1000).is_unique
-    ):
+    if not holds_numbers(values):
+        return None
+    head = present.head(1000)
+    if (head.astype(float) % 1 != 0).any() or not head.is_unique:
         return None
     ordered = np.sort(present.to_numpy(float))
     steps = np.diff(ordered)
     if (steps == 1).all() and (ordered[0] in (0, 1) or present.is_monotonic_increasing):
         return "a row counter; --keep overrules that"
-    is_named_so = re.search(_ID_OR_NUMBER, name) and (not name.startswith("column ") or present.is_monotonic_increasing)
+    is_named_so = re.search(_NAME_OF_ROW_ID, name) is not None
+    if name.startswith("column "):  # The reader made this name up, so the order of the values must bear it out.
+        is_named_so = is_named_so and present.is_monotonic_increasing
     return identifier if is_named_so and (steps > 0).mean() >= _NEARLY_ALL else None
 
 
-def codes_for_missing(features: Sequence[pd.Series]) -> Iterator[str]:
+def warn_of_codes_for_missing(features: Sequence[pd.Series]) -> Iterator[str]:
     """A tree sets such a code apart with one split, whatever it means, so in a feature it only gets a hint."""
-    holders: dict[float, list[str]] = {}
+    columns_by_code: dict[float, list[str]] = {}
     for column in features:
         if column.dtype.kind in "if" and _is_low_code(column, lowest := column.min()):
-            holders.setdefault(float(lowest), []).append(str(column.name))
-    for code, own in holders.items():
+            columns_by_code.setdefault(float(lowest), []).append(str(column.name))
+    for code, names in columns_by_code.items():
         advice = f"If it means missing, pass --missing={code:.0f}."
-        yield f"{code:.0f} lies far below the other values of {listing(own, 5)}. {advice}"
+        yield f"{code:.0f} lies far below the other values of {listing(names, 5)}. {advice}"
 
 
 def marks_in_target(y: pd.Series) -> list[Any]:
-    """The values that may be real or may mean missing. None does if the rest would leave nothing to learn."""
+    """Return the values that may be real or may mean missing, unless the rest would leave nothing to learn."""
     marks: list[Any]
     if holds_numbers(y):
         marks = _codes_in_target(y.dropna().astype(float))
     else:
         labels = set(distinct_values(y)[1])
         # People write `none` beside `mild`, and `-` beside `+`, where programs write None for what is missing.
-        real = {"none", "NONE"} | ({"-", "--"} if "+" in labels else set())
+        real = {"none", "NONE"}
+        if "+" in labels:
+            real |= {"-", "--"}
         marks = sorted(label for label in labels - real if label in missing.AMONG_NUMBERS or _is_minus_nines(label))
     return marks if marks and y.nunique() - len(marks) >= 2 else []
 
@@ -72,8 +77,10 @@ def _codes_in_target(y: pd.Series) -> list[float]:
     """One code may hide another, as −999 hides −99."""
     codes: list[float] = []
     while len(y) and len(codes) < _MOST_CODES:
-        lowest, highest = y.min(), y.max()
-        above, below = y[y > lowest], y[y < highest]
+        lowest = y.min()
+        highest = y.max()
+        above = y[y > lowest]
+        below = y[y < highest]
         if above.empty:
             break
         is_far_below = _is_minus_nines(lowest) and above.min() > lowest / 2
@@ -95,7 +102,7 @@ def _is_minus_nines(value: Any) -> bool:
 
 
 def _is_low_code(column: pd.Series, lowest: Any) -> bool:
-    """A repeated whole number such as −200, far below all of a column's other values."""
+    """Whether `lowest` is a repeated whole number such as −200, far below all of the column's other values."""
     if pd.isna(lowest) or not -1e9 < lowest <= -99 or lowest % 1:
         return False
     others = column[column > lowest]
@@ -106,9 +113,13 @@ def _recurs(column: pd.Series, value: Any) -> bool:
     return bool((column == value).sum() >= max(3, len(column) / 200))
 
 
-def groups(features: Sequence[pd.Series]) -> Iterator[str]:
-    """An identifier that repeats. Its name is weak evidence, so it only gets a hint; `leaks` has the strong kind."""
-    levels = {str(column.name): column.nunique() for column in features if re.search(_ID_OR_NBR, str(column.name))}
-    named = [name for name, own in levels.items() if own > max(_MIN_ROWS, len(features[0]) / _ROWS_OF_A_GROUP)]
-    if name := max(named, key=levels.__getitem__, default=None):
+def warn_of_repeated_identifier(features: Sequence[pd.Series]) -> Iterator[str]:
+    """A column's name is weak evidence of groups, so it only gets a hint. `groups.py` looks for the strong kind."""
+    levels = {
+        str(column.name): column.nunique() for column in features if re.search(_NAME_OF_GROUP_ID, str(column.name))
+    }
+    if not levels:
+        return
+    name = max(levels, key=levels.__getitem__)
+    if levels[name] > max(_MIN_ROWS, len(features[0]) / _ROWS_OF_A_GROUP):
         yield f"{name} repeats. If new rows will have new values of it, pass --group {shlex.quote(name)}."

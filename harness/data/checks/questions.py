@@ -1,4 +1,4 @@
-"""What a run must ask about a user's table before it can publish a score."""
+"""This module words the questions about leakage that a user must answer before a run can publish a score."""
 
 import shlex
 from collections.abc import Collection, Sequence
@@ -12,12 +12,16 @@ from harness.data.table import Table
 
 from . import time_series
 from .groups import FEWEST_GROUPS, Grouping, groupings
-from .near_duplicates import has_near_copies
-from .samples import Sample, Variable
+from .near_duplicates import has_near_duplicates
+from .pair_disagreement import TableSample, Variable
 from .target_leakage import LeakingColumn, almost_perfect, leaking_columns
 
 _MOST_LEAKS_SPELLED_OUT = 3
 _OR_SHUFFLE = "or --shuffle if random folds are what you want."
+_ABOUT_NEAR_DUPLICATES = (
+    "The rows come in clusters of near copies with one target, which random folds would put on both sides. "
+    f"Pass --group with a column that says which rows belong together, {_OR_SHUFFLE}"
+)
 
 
 def about_leaks(table: Table, unused: Sequence[pd.Series], kept: Collection[str], shuffles: bool) -> list[str]:
@@ -27,45 +31,56 @@ def about_leaks(table: Table, unused: Sequence[pd.Series], kept: Collection[str]
     if are_folds_settled and not leaks:
         return []  # Groups and series could only have explained a leak.
 
-    sample = Sample.of(table, unused)
+    sample = TableSample.of(table, unused)
     # A column that is filled in only after the outcome is a leak, however its values repeat.
-    late = {leak.variable.name for leak in leaks if leak.only_where_filled}
-    grouped = [grouping for grouping in groupings(sample) if grouping.variable.name not in late]
+    filled_late = {leak.variable.name for leak in leaks if leak.only_where_filled}
+    grouped = [grouping for grouping in groupings(sample) if grouping.variable.name not in filled_late]
     time = time_series.time_column(sample)
     if time and grouped and _has_fixed_targets(grouped[0], time.values):
         time = None
 
-    # These predict the target through the way that the rows are split, so that is what the question is about.
-    explained = {grouping.variable.name for grouping in grouped} | ({time.name} if time else set())
-    if table.groups is not None:
-        explained -= {one.variable.name for one in grouped if not _lies_within(one.variable, table, sample)}
-    leaks = [leak for leak in leaks if leak.variable.name not in {*explained, *kept}]
+    excused = {*_explained_by_splitting(table, sample, grouped, time), *kept}
+    leaks = [leak for leak in leaks if leak.variable.name not in excused]
     questions = [_about_leak(leak) for leak in leaks] if len(leaks) <= _MOST_LEAKS_SPELLED_OUT else [_about_all(leaks)]
-    if are_folds_settled:
-        return questions
+    if not are_folds_settled:
+        questions += _about_splitting(table, sample, grouped[0] if grouped else None, time, kept)
+    return questions
 
-    is_vouched_for = bool(grouped) and grouped[0].variable.name in kept
+
+def _explained_by_splitting(
+    table: Table, sample: TableSample, grouped: list[Grouping], time: Variable | None
+) -> set[str]:
+    """Return the columns that predict the target only through the way that the rows are split."""
+    names = {grouping.variable.name for grouping in grouped}
+    if time:
+        names.add(time.name)
+    if table.groups is not None:
+        names -= {grouping.variable.name for grouping in grouped if not _lies_within(grouping.variable, table, sample)}
+    return names
+
+
+def _about_splitting(
+    table: Table, sample: TableSample, grouping: Grouping | None, time: Variable | None, kept: Collection[str]
+) -> list[str]:
+    """Ask whether the folds should follow groups or time. `grouping` is the likeliest, if there is any."""
+    unvouched = grouping if grouping and grouping.variable.name not in kept else None
     if table.times is not None:
-        if (
-            grouped
-            and not is_vouched_for
-            and _has_fixed_targets(grouped[0], table.times[sample.positions].astype(float))
-        ):
-            questions.append(_about_groups(grouped[0], has_times=True))
-        return questions
+        if unvouched and _has_fixed_targets(unvouched, table.times[sample.positions].astype(float)):
+            return [_about_groups(unvouched, has_times=True)]
+        return []
+
+    questions = []
     if time:
         questions.append(_about_series(time.name))
-    if grouped and not is_vouched_for:
-        questions.append(_about_groups(grouped[0], has_times=False))
-    if not time and not grouped:
-        if time_series.rows_are_a_series(sample):
-            questions.append(_about_series(None))
-        elif has_near_copies(sample):
-            questions.append(
-                "The rows come in clusters of near copies with one target, which random folds would put on both sides. "
-                f"Pass --group with a column that says which rows belong together, {_OR_SHUFFLE}"
-            )
-    return questions
+    if unvouched:
+        questions.append(_about_groups(unvouched, has_times=False))
+    if time or grouping:
+        return questions
+    if time_series.rows_are_a_series(sample):
+        return [_about_series(None)]
+    if has_near_duplicates(sample):
+        return [_ABOUT_NEAR_DUPLICATES]
+    return []
 
 
 def _has_fixed_targets(grouping: Grouping, times: Array) -> bool:
@@ -73,10 +88,10 @@ def _has_fixed_targets(grouping: Grouping, times: Array) -> bool:
     sample = grouping.sample
     if grouping.target_ratio >= almost_perfect(sample.target):
         return False
-    return not time_series.moves_within(sample, times, grouping.variable)
+    return not time_series.is_series_within(sample, times, grouping.variable)
 
 
-def _lies_within(variable: Variable, table: Table, sample: Sample) -> bool:
+def _lies_within(variable: Variable, table: Table, sample: TableSample) -> bool:
     """Whether the table's groups keep nearly all of the column's values to one side."""
     assert table.groups is not None
     spread = pd.Series(table.groups[sample.positions]).groupby(variable.values).nunique()
@@ -84,7 +99,8 @@ def _lies_within(variable: Variable, table: Table, sample: Sample) -> bool:
 
 
 def _about_leak(leak: LeakingColumn) -> str:
-    name, where = leak.variable.name, " wherever it has a value" if leak.only_where_filled else ""
+    name = leak.variable.name
+    where = " wherever it has a value" if leak.only_where_filled else ""
     column = shlex.quote(name)
     question = (
         f"{name} alone predicts the target almost perfectly{where}. "

@@ -1,4 +1,4 @@
-"""Words as categories."""
+"""This module reads words as categories, and merges the spellings of one word."""
 
 import re
 import unicodedata
@@ -7,37 +7,43 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from .typed import Typed
+from .typed_column import TypedColumn
 
 # Shorter words may differ by their case alone, as the genotypes AA, Aa and aa do.
 _MIN_LETTERS_TO_FOLD = 3
 _YES_OR_NO = ({"y", "n"}, {"t", "f"}, {"yes", "no"}, {"m", "f"})
-_MAX_LEVELS_TO_FOLD = 1000  # beyond, they are codes and not words
+_MAX_LEVELS_TO_FOLD = 1000  # With more levels, a column holds codes and not words.
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
 
-def as_categories(cells: pd.Series, marks: Collection[str], as_written: bool) -> tuple[Typed, list[str]]:
-    """Spellings that differ only in case or width become the commonest one, unless `as_written`. Also returns those."""
+def as_categories(cells: pd.Series, marks: Collection[str], as_written: bool) -> tuple[TypedColumn, list[str]]:
+    """Return the categories, and a description of each respelling.
+
+    Unless `as_written`, spellings that differ only in case or width become the commonest of them.
+    """
     codes, distinct = pd.factorize(cells)
     counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
     levels = distinct.astype("str").str.strip()
     is_mark = levels.isin(marks)
-    found = pd.Series(counts[is_mark]).groupby(levels[is_mark]).sum().drop("", errors="ignore")
+    mark_counts = pd.Series(counts[is_mark]).groupby(levels[is_mark]).sum().drop("", errors="ignore")
     codes = np.append(np.where(is_mark, -1, np.cumsum(~is_mark) - 1), -1)[codes]
-    levels, counts = levels[~is_mark], counts[~is_mark]
+    levels = levels[~is_mark]
+    counts = counts[~is_mark]
 
     if not levels.str.isascii().all():
         levels = levels.map(lambda level: unicodedata.normalize("NFC", level))
     keys = levels if as_written else _keys(levels)
-    merged = []
+    respellings = []
     if not keys.is_unique:
         by_count = np.argsort(-counts, kind="stable")
-        spelled = pd.Series(levels[by_count]).groupby(keys[by_count]).first()[keys]
-        merged = [f"{own!r} as {common!r}" for own, common in zip(levels, spelled, strict=True) if own != common]
-        new_codes, levels = pd.factorize(spelled)
+        commonest = pd.Series(levels[by_count]).groupby(keys[by_count]).first()[keys]
+        respellings = [
+            f"{level!r} as {usual!r}" for level, usual in zip(levels, commonest, strict=True) if level != usual
+        ]
+        new_codes, levels = pd.factorize(commonest)
         codes = np.append(new_codes, -1)[codes]
     values = pd.Series(pd.Categorical.from_codes(codes, levels, validate=False))
-    return Typed(values, marks=found.to_dict()), merged
+    return TypedColumn(values, marks=mark_counts.to_dict()), respellings
 
 
 def plain_spelling(word: str) -> str:
@@ -46,10 +52,12 @@ def plain_spelling(word: str) -> str:
 
 
 def _keys(levels: pd.Index) -> pd.Index:
-    """Levels with the same key are one."""
+    """Return a key for each level. Levels with the same key are merged."""
     if not levels.str.isascii().all():
         levels = levels.map(plain_spelling)
     if levels.nunique() > _MAX_LEVELS_TO_FOLD:
         return levels
     folded = levels.str.casefold()
-    return folded if set(folded) in _YES_OR_NO else folded.where(folded.str.len() >= _MIN_LETTERS_TO_FOLD, levels)
+    if set(folded) in _YES_OR_NO:
+        return folded
+    return folded.where(folded.str.len() >= _MIN_LETTERS_TO_FOLD, levels)

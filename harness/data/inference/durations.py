@@ -1,4 +1,4 @@
-"""Lengths of time: `25:30`, `2 days 00:00:01`, `2h 50m`, `PT2H50M`."""
+"""This module parses durations, such as `25:30`, `2 days 00:00:01`, `2h 50m` and `PT2H50M`."""
 
 import pandas as pd
 
@@ -28,14 +28,17 @@ def are_plain_quantities(cells: pd.Series) -> bool:
     if 2 * len(in_words) <= cells.str.fullmatch(SHAPE).sum():
         return False
     has_two_parts_or_a_word = in_words.str.contains(r"[A-Za-z][ ,.]*\d|[A-Za-z]{2}").any()
-    return not has_two_parts_or_a_word or sum(_amounts(in_words, unit).notna().any() for unit in _SECONDS_IN) == 1
+    if not has_two_parts_or_a_word:
+        return True
+    units_in_use = sum(_amounts(in_words, unit).notna().any() for unit in _SECONDS_IN)
+    return bool(units_in_use == 1)
 
 
 def parse(cells: pd.Series) -> pd.Series:
-    """Every cell must have the shape."""
+    """Every cell must match `SHAPE`."""
     has_colon = cells.str.contains(":")
     clocks = cells.where(has_colon).str.replace(r"^([^:]*:\d\d)$", r"\1:00", regex=True)
-    # Python writes an hour less than nothing as `-1 day, 23:00:00`, where pandas needs a plus.
+    # Python writes minus one hour as `-1 day, 23:00:00`, where pandas needs a plus before the hours.
     lengths = pd.to_timedelta(clocks.str.replace(", ", " +"), errors="coerce").dt.as_unit("us")
     if has_colon.all():
         return lengths
@@ -47,5 +50,5 @@ def parse(cells: pd.Series) -> pd.Series:
 
 
 def _amounts(cells: pd.Series, unit: str) -> pd.Series:
-    """The `t` of the ISO form may follow a unit."""
+    """Return each cell's number of this unit, or NaN. In the ISO form, a `t` may follow the unit."""
     return cells.str.lower().str.extract(rf"({_NUMBER}) ?(?:{unit})(?![a-su-z])", expand=False).astype(float)

@@ -1,4 +1,4 @@
-"""How files say that a value is missing."""
+"""These are the marks by which files say that a value is missing."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ AMONG_NUMBERS = EVERYWHERE | _in_both_widths(
     )
 )
 
-# The levels that `pandas.read_csv` turns into NaN.
+# `pandas.read_csv` turns these levels into NaN.
 LOST_TO_PANDAS = frozenset({"NA", "N/A", "n/a", "#NA", "None"})
 
 
@@ -39,13 +39,13 @@ def numbers_among(marks: Sequence[str]) -> list[float]:
 
 
 def without_marks(values: pd.Series, marks: Sequence[str]) -> pd.Series:
-    """For a column that has its type, whose values need not be written as the marks are."""
+    """Mask the marks in a column that has its type already, so that they match by value and not by spelling."""
     if not marks or values.dtype.kind in "bm":
         return values
     if values.dtype.kind == "M":
         days = [mark for mark in marks if re.match(r"\d{4}-\d\d-\d\d", mark)]
-        moments = pd.to_datetime(days, format="ISO8601", utc=True, errors="coerce")
-        return values.mask(values.isin(moments.tz_convert(values.dt.tz)))
+        dates = pd.to_datetime(days, format="ISO8601", utc=True, errors="coerce")
+        return values.mask(values.isin(dates.tz_convert(values.dt.tz)))
     if values.dtype.kind == "f":
         return values.mask(values.isin(np.array(numbers_among(marks), values.dtype)))
     is_mark = values.isin([*marks, *numbers_among(marks)])

@@ -1,1 +1,1 @@
-"""From any source of data to one checked Table."""
+"""This package turns any source of data into a checked Table. It starts at `sources.load_all`."""

@@ -1,1 +1,1 @@
-"""Opening a user's file as named columns. Libraries decode and parse; `..cells` decides what the cells mean."""
+"""This package opens a user's file as named columns, starting at `formats.open_table`. `inference` then types them."""

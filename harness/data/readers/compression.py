@@ -1,4 +1,4 @@
-"""Taking a file out of its compression and its archive, within the limits."""
+"""This module takes a file out of its compression and its archive, within the limits on size."""
 
 import importlib
 import re
@@ -16,18 +16,18 @@ from harness.data import limits
 from . import signatures
 
 _BLOCK_BYTES = 1 << 20
-_MAX_LAYERS = 3  # as in a zip that holds a tar.gz
+_MAX_LAYERS = 3  # A zip that holds a tar.gz has this many.
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _SUFFIXES = re.compile(r"(\.\w+)?(\.(gz|gzip|bz2|xz|zst|zstd|zip|tar|tgz))*$", re.IGNORECASE)
 
 
 def bare_name(path: Path) -> str:
-    """Without the suffixes of its format and its packing."""
+    """Return the file's name without the suffixes of its format and its compression."""
     return _SUFFIXES.sub("", path.name, count=1)
 
 
 def unpacked(path: Path, files: ExitStack) -> IO[bytes]:
-    """The table's own bytes, from their start. A workbook is a zip too, and stays one."""
+    """Return the table's bytes, positioned at their start. A workbook is a zip too, and stays one."""
     size = path.stat().st_size
     limits.check_size(size)
     file: IO[bytes] = files.enter_context(path.open("rb"))
@@ -46,7 +46,7 @@ def unpacked(path: Path, files: ExitStack) -> IO[bytes]:
 
 
 def _content(file: IO[bytes], packed_size: int) -> Any:
-    """A stream of what the file holds, or None if it is not packed."""
+    """Return a stream of what the file holds, or None if it is not packed."""
     match signatures.format_of(file):
         case "gzip" | "bz2" | "lzma" | "zstd" as codec:
             # Some builds of Python lack one of these modules, and they must still read other files.

@@ -1,4 +1,4 @@
-"""Turning what a library raises about a damaged file into a message for the user."""
+"""This module turns what a library raises about a damaged file into a message for the user."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ _UNREADABLE = (OSError, ValueError, EOFError, RuntimeError, ImportError, pyarrow
 
 
 @contextmanager
-def explaining() -> Iterator[None]:
+def as_usage_errors() -> Iterator[None]:
     try:
         yield
     except UsageError:

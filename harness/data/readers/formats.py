@@ -1,4 +1,4 @@
-"""Telling a file's format by its content, since names mislead, and handing it to its reader."""
+"""This module tells a file's format by its content, since names mislead, and hands the file to its reader."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,13 +10,13 @@ from harness.data.options import DataOptions
 from harness.data.sheets import Sheet
 from harness.data.table import UserDataset
 
-from . import compression, parquet, signatures
-from .failures import explaining
-from .text.decoding import open_text
+from . import compression, parquet_and_feather, signatures
+from .failures import as_usage_errors
+from .text.formats import open_text
 from .workbooks import open_workbook
 
 
-@explaining()
+@as_usage_errors()
 def open_table(path: Path, options: DataOptions, files: ExitStack) -> Sheet | UserDataset:
     """LibSVM has no named columns, and comes as a finished Dataset. `files` keeps what a Sheet reads from open."""
     file = compression.unpacked(path, files)
@@ -27,14 +27,14 @@ def open_table(path: Path, options: DataOptions, files: ExitStack) -> Sheet | Us
         case "zip" | "xls":
             return open_workbook(file, options, files)
         case "parquet":
-            return parquet.open_parquet(file, packed_size)
+            return parquet_and_feather.open_parquet(file, packed_size)
         case "feather":
             feather = pyarrow.ipc.open_file(file)
             batches = map(feather.get_batch, range(feather.num_record_batches))
-            return parquet.open_batches(feather.schema, batches, packed_size)
+            return parquet_and_feather.open_batches(feather.schema, batches, packed_size)
         case "arrow stream":
             stream = pyarrow.ipc.open_stream(file)
-            return parquet.open_batches(stream.schema, stream, packed_size)
+            return parquet_and_feather.open_batches(stream.schema, stream, packed_size)
         case name if name in signatures.OTHER_PACKINGS:
             raise UsageError(f"it is packed with {name}, which is not read. Unpack it first.")
         case name:

@@ -1,19 +1,12 @@
-"""From rows of text to a Sheet: what is the table, and what only stands around it."""
+"""This module turns rows of text into a Sheet, without the titles, totals and other rows that are not data."""
 
-import array
-import datetime
 import itertools
 import statistics
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
-import pandas as pd
-import pyarrow as pa
+from enum import Enum
 
 from harness.core.errors import UsageError
 from harness.core.wording import count, listing
@@ -21,20 +14,35 @@ from harness.data import limits
 from harness.data.options import DataOptions
 from harness.data.sheets import Sheet
 
-from .headers import Layout, Row, find_layout
+from .headers import HeaderLayout, Row, find_layout
+from .spooling import spool
 
-type Numbered = tuple[int, Row]
+type NumberedRow = tuple[int, Row]
 
 _HEAD_ROWS = 150
-_CELLS_PER_BATCH = 200_000
+_MAX_TOTAL_ROWS = 3
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "合计", "总计", "合計", "итого"}
-_SHORT, _ABOVE = "short", "above the data"
 
 
-def as_sheet(numbered: Iterable[Numbered], unit: str, options: DataOptions, files: ExitStack) -> Sheet:
+class _OddRow(Enum):
+    """The ways in which a row may differ from a row of data. The values are the words that the notes use."""
+
+    EMPTY = "empty"
+    ABOVE_THE_DATA = "above the data"
+    SHORT = "short"  # Only this kind is kept.
+    ONE_CELL = "one cell only"
+    REPEATED_HEADER = "the header again"
+    SUBTOTAL = "subtotals"
+    TOTAL = "totals"
+
+
+type _OddRows = defaultdict[_OddRow, list[int]]  # It holds the numbers of each kind's rows.
+
+
+def as_sheet(numbered: Iterable[NumberedRow], unit: str, options: DataOptions, files: ExitStack) -> Sheet:
     """`unit` is what the rows' numbers count: the lines of a file, or the rows of a worksheet."""
-    odd_rows = defaultdict[str, list[int]](list)
-    rows = _not_empty(numbered, odd_rows["empty"])
+    odd_rows: _OddRows = defaultdict(list)
+    rows = _not_empty(numbered, odd_rows[_OddRow.EMPTY])
     head = [(number, [cell.strip() for cell in row]) for number, row in itertools.islice(rows, _HEAD_ROWS)]
     if not head:
         raise UsageError("it is empty.")
@@ -47,120 +55,112 @@ def as_sheet(numbered: Iterable[Numbered], unit: str, options: DataOptions, file
         raise UsageError(
             f"it has one column, which begins {head[0][1][0][:60]!r}. If it has more, name the --separator."
         )
-    odd_rows[_ABOVE] = [number for at, (number, _) in enumerate(head[: layout.first_data]) if at != layout.header]
+    odd_rows[_OddRow.ABOVE_THE_DATA] = [
+        number for position, (number, _) in enumerate(head[: layout.first_data]) if position != layout.header
+    ]
 
     data = _table_rows(itertools.chain(head[layout.first_data :], rows), header, len(names), unit, odd_rows)
     sheet = spool(names, data, unit, files)
     notes = [] if header else ["Found no header, so the columns are numbered from 1; --header N names its place."]
-    for reason, numbers in odd_rows.items():
-        where = f"({unit}{'s' * (len(numbers) > 1)} {listing(numbers, 3)})"
-        if numbers and reason == _SHORT:
-            notes.append(
-                f"Took the cells that are lacking at the end of {count(len(numbers), 'row')} as missing {where}."
-            )
-        elif numbers:
-            notes.append(f"Left out {count(len(numbers), 'row')}: {reason} {where}.")
-    gaps = [number for reason, own in odd_rows.items() if reason not in (_SHORT, _ABOVE) for number in own]
-    first_gap = min(
-        (number for number in gaps if head[layout.header or 0][0] < number < sheet.last_number), default=None
-    )
+    notes += [_note_about(kind, numbers, unit) for kind, numbers in odd_rows.items() if numbers]
+    first_number, _ = head[layout.header or 0]
+    first_gap = _first_gap(odd_rows, first_number, sheet.last_number)
     return replace(sheet, notes=notes, first_gap=f"{unit} {first_gap:,}" if first_gap else None)
+
+
+def _note_about(kind: _OddRow, numbers: list[int], unit: str) -> str:
+    rows = count(len(numbers), "row")
+    units = unit if len(numbers) == 1 else f"{unit}s"
+    where = f"({units} {listing(numbers, 3)})"
+    if kind is _OddRow.SHORT:
+        return f"Took the cells that are lacking at the end of {rows} as missing {where}."
+    return f"Left out {rows}: {kind.value} {where}."
+
+
+def _first_gap(odd_rows: _OddRows, first_number: int, last_number: int) -> int | None:
+    """Return the number of the first row that was left out between those two."""
+    gaps: list[int] = []
+    for kind, numbers in odd_rows.items():
+        if kind not in (_OddRow.SHORT, _OddRow.ABOVE_THE_DATA):
+            gaps += [number for number in numbers if first_number < number < last_number]
+    return min(gaps, default=None)
 
 
 def _names(header: Row, body: list[Row], width: int) -> list[str]:
     ends_in_values = any("".join(row[width - 1 :]) for row in body)
     if len(header) == width - 1 and ends_in_values and len({row[0] for row in body}) == len(body):
-        header = ["", *header]  # R writes no name over its row names
+        header = ["", *header]  # R writes no name over its row names.
     while len(header) > width and not header[-1]:
         header = header[:-1]
-    return [name or f"column {at + 1}" for at, name in enumerate(header + [""] * (width - len(header)))]
+    padded = header + [""] * (width - len(header))
+    return [name or f"column {number}" for number, name in enumerate(padded, 1)]
 
 
-def _layout(head: list[Numbered], options: DataOptions) -> Layout:
+def _layout(head: list[NumberedRow], options: DataOptions) -> HeaderLayout:
     if options.header is None:
         return find_layout([row for _, row in head], options.target)
     if options.header == 0:
-        return Layout(None, 0)
+        return HeaderLayout(None, 0)
     numbers = [number for number, _ in head]
     if options.header not in numbers:
         raise UsageError(f"--header {options.header} names an empty row.")
-    return Layout(numbers.index(options.header), numbers.index(options.header) + 1)
+    header = numbers.index(options.header)
+    return HeaderLayout(header, header + 1)
 
 
-def _not_empty(numbered: Iterable[Numbered], empty: list[int]) -> Iterator[Numbered]:
+def _not_empty(numbered: Iterable[NumberedRow], empty: list[int]) -> Iterator[NumberedRow]:
     for number, row in numbered:
         if (row and row[0].strip()) or "".join(row).strip():
             yield number, row
-        elif len(row) > 1:  # a blank line is no row
+        elif len(row) > 1:  # A blank line is no row, so it gets no note.
             empty.append(number)
 
 
 def _table_rows(
-    numbered: Iterable[Numbered], header: Row | None, width: int, unit: str, odd_rows: dict[str, list[int]]
-) -> Iterator[Numbered]:
-    """Rows of the table's width. One that says "total" is a sum only at the end, and if none said so before."""
-    totals, ordinary, previous = list[Numbered](), set[str](), ""
+    numbered: Iterable[NumberedRow], header: Row | None, width: int, unit: str, odd_rows: _OddRows
+) -> Iterator[NumberedRow]:
+    """Yield the rows of data, at the table's width, and record the others in `odd_rows`.
+
+    A row that begins with "total" is a sum only at the end, and only if no row of data began with that word.
+    """
+    possible_totals: list[NumberedRow] = []
+    ordinary_labels: set[str] = set()
+    previous = ""
     for number, row in numbered:
         first = row[0].strip()
         if len(row) != width:
             if len(row) == 1 and width > 2:
-                odd_rows["one cell only"].append(number)
+                odd_rows[_OddRow.ONE_CELL].append(number)
                 continue
             if "".join(row[width:]).strip():
                 raise UsageError(
                     f"{unit} {number:,} has {len(row)} cells, but the table has {width} columns. Put quotes around "
                     "text that holds the separator, or set --separator or --header if they were misread."
                 )
-            odd_rows[_SHORT] += [number] * (len(row) < width)
+            short_rows = odd_rows[_OddRow.SHORT]
+            if len(row) < width:
+                short_rows.append(number)
             row = (row + [""] * width)[:width]
-        if (
-            header
-            and first.lstrip("\ufeff") == header[0]
-            and [cell.strip() for cell in row[1 : len(header)]] == header[1:]
+        if header and first.lstrip("\ufeff") == header[0] and _repeats_other_names(row, header):
+            odd_rows[_OddRow.REPEATED_HEADER].append(number)
+        elif first.endswith(" Total") and first == f"{previous} Total":  # Excel writes subtotals so.
+            odd_rows[_OddRow.SUBTOTAL].append(number)
+        elif (
+            first.rstrip(":").lower() in _TOTALS
+            and first not in ordinary_labels
+            and len(possible_totals) < _MAX_TOTAL_ROWS
         ):
-            odd_rows["the header again"].append(number)
-        elif first.endswith(" Total") and first == f"{previous} Total":  # as Excel writes them
-            odd_rows["subtotals"].append(number)
-        elif first.rstrip(":").lower() in _TOTALS and first not in ordinary and len(totals) < 3:
-            totals.append((number, row))
+            possible_totals.append((number, row))
         else:
-            if totals:
-                yield from totals
-                ordinary.update(held[0].strip() for _, held in totals)
-                totals.clear()
+            if possible_totals:  # Data follow them, so they were data too.
+                yield from possible_totals
+                ordinary_labels.update(held[0].strip() for _, held in possible_totals)
+                possible_totals.clear()
             previous = first
             yield number, row
-    odd_rows["totals"] += [number for number, _ in totals]
+    odd_rows[_OddRow.TOTAL] += [number for number, _ in possible_totals]
 
 
-def spool(names: list[str], numbered: Iterator[tuple[int, Sequence[str | None]]], unit: str, files: ExitStack) -> Sheet:
-    """Keep the text in a temporary file, in batches that hold one column after another."""
-    path, width, numbers = files.enter_context(tempfile.NamedTemporaryFile()).name, len(names), array.array("q")  # noqa: SIM115
-    with pa.ipc.new_file(path, pa.schema({"cells": pa.large_string()})) as writer:
-        while True:
-            cells: list[str | None] = []
-            for number, row in itertools.islice(numbered, max(_CELLS_PER_BATCH // width, 64)):
-                numbers.append(number)
-                cells += row
-            if not cells:
-                break
-            limits.check_shape(len(numbers), width)
-            by_column = np.arange(len(cells)).reshape(-1, width).T.ravel()
-            writer.write(pa.record_batch([pa.array(cells, pa.large_string()).take(by_column)], ["cells"]))
-
-    def read(position: int) -> pd.Series:
-        with pa.memory_map(path) as mapped:
-            reader = pa.ipc.open_file(mapped)
-            batches = (reader.get_batch(index).column(0) for index in range(reader.num_record_batches))
-            parts = [cells.slice(position * len(cells) // width, len(cells) // width) for cells in batches]
-            return pd.Series(pa.concat_arrays([pa.array([], pa.large_string()), *parts]), dtype="str")
-
-    return Sheet(
-        names, len(numbers), read, lambda row: f"{unit} {numbers[row]:,}", last_number=numbers[-1] if numbers else 0
-    )
-
-
-def as_text(cell: Any) -> str:
-    if isinstance(cell, datetime.timedelta):
-        cell = cell.total_seconds()
-    return "" if cell is None else repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+def _repeats_other_names(row: Row, header: Row) -> bool:
+    """Whether the cells after the first are the header's."""
+    return [cell.strip() for cell in row[1 : len(header)]] == header[1:]

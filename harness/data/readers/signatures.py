@@ -1,4 +1,4 @@
-"""Telling a binary format by its first bytes. None of these could be the start of a table in text."""
+"""This module tells a binary format by its first bytes. None of these could be the start of a table in text."""
 
 import re
 from typing import IO
@@ -44,7 +44,7 @@ OTHER_PACKINGS = {
 
 
 def format_of(file: IO[bytes]) -> str | None:
-    """Leaves the file at its start."""
+    """Return the format's name, or None for text. The file is left at its start."""
     file.seek(0)
     head = file.read(_HEAD_BYTES)
     file.seek(0)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from harness import Dataset, Handles
 from harness.data import encoding
 from harness.data.encoding import Unsuitable, encode
-from harness.data.float32_range import Rescaling, learn_target_move
+from harness.data.float32_range import Rescaling, learn_target_rescaling
 from harness.data.loading.building import make_table
 from harness.data.splits import Split
 
@@ -99,7 +99,7 @@ def test_float32_keeps_the_order_of_epoch_seconds_in_a_sparse_matrix():
 @given(st.sampled_from([0, 290, 1e9]), st.sampled_from([1e-200, 1e-6, 1, 1e30]), st.booleans())
 def test_a_target_is_brought_within_reach_and_is_shifted_only_if_allowed(offset, scale, may_shift):
     y = (offset + np.arange(1, 9) / 8) * scale
-    move = learn_target_move(y, may_shift) or Rescaling()
+    move = learn_target_rescaling(y, may_shift) or Rescaling()
     seen = move.apply(y)
     np.testing.assert_allclose(move.undo(seen), y, rtol=1e-15)
     assert 0.01 < np.abs(seen).max() < 2e12

@@ -1,1 +1,1 @@
-"""The formats that are text."""
+"""This package reads the formats that are text, starting at `formats.open_text`."""

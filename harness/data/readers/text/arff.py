@@ -1,4 +1,7 @@
-"""ARFF, as Weka reads it. liac-arff and SciPy refuse weights, tabs and comments, and the former cuts 0.5 to 0."""
+"""This module reads ARFF as Weka does.
+
+liac-arff and SciPy refuse weights, tabs and comments, and liac-arff cuts 0.5 to 0.
+"""
 
 import array
 import re
@@ -14,12 +17,12 @@ from harness.core.wording import count
 from harness.data import limits
 from harness.data.inference.missing import AMONG_NUMBERS
 from harness.data.options import DataOptions
-from harness.data.readers import rows
+from harness.data.readers.spooling import spool
 from harness.data.sheets import Sheet
 
 from . import java_dates
 
-type _Cell = str | None  # None is missing
+type _Cell = str | None  # None stands for a missing value.
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _DECLARATION = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|[a-z]+)\s*(.*)", re.IGNORECASE)
@@ -54,15 +57,16 @@ def open_arff(lines: Iterable[str], options: DataOptions, files: ExitStack) -> S
     limits.check_shape(0, len(attributes))
     names = [attribute.name for attribute in attributes]
     weights = array.array("d")
-    text = rows.spool(names, _rows(numbered, attributes, weights), "line", files)
+    text = spool(names, _rows(numbered, attributes, weights), "line", files)
 
     def read(position: int) -> pd.Series:
-        attribute, cells = attributes[position], text.read(position)
+        attribute = attributes[position]
+        cells = text.read(position)
         if attribute.kind == "string" or (attribute.kind == "date" and attribute.date_format is None):
             return cells
         marks = set(options.missing) if attribute.kind == "nominal" else AMONG_NUMBERS | set(options.missing)
         cells = cells.mask(cells.isin(marks))
-        values, expected = _typed(cells, attribute)
+        values, expected = _parse_as_declared(cells, attribute)
         if (is_stray := values.isna() & cells.notna()).any():
             row = int(is_stray.argmax())
             raise UsageError(
@@ -77,14 +81,14 @@ def open_arff(lines: Iterable[str], options: DataOptions, files: ExitStack) -> S
         read=read,
         notes=["Weighed the rows as the file says."] if is_weighted else [],
         weights=np.array(weights) if is_weighted else None,
-        categorical=frozenset(at for at, attribute in enumerate(attributes) if attribute.kind == "nominal"),
+        categorical=frozenset(position for position, attribute in enumerate(attributes) if attribute.kind == "nominal"),
         default_target=names[-1],
         has_decimal_points=True,
     )
 
 
-def _typed(cells: pd.Series, attribute: _Attribute) -> tuple[pd.Series, str]:
-    """The values, missing where a cell is not as declared, and the words for what was declared."""
+def _parse_as_declared(cells: pd.Series, attribute: _Attribute) -> tuple[pd.Series, str]:
+    """Return the values, which are missing where a cell is not as declared, and words for what was declared."""
     if attribute.kind == "nominal":
         return cells.where(cells.isin(attribute.levels)).astype("category"), "among its declared values"
     if attribute.date_format is not None:
@@ -112,11 +116,14 @@ def _attribute(number: int, line: str) -> _Attribute:
     declared = _DECLARATION.fullmatch(line)
     if declared is None:
         raise _invalid(number, "needs a name and a type after @attribute")
-    name, kind, rest = _unquoted(declared[1]), declared[2].lower(), _tokens(declared[3], _TOKEN_WITH_PERCENT)
+    name = _unquoted(declared[1])
+    kind = declared[2].lower()
+    rest = _tokens(declared[3], _TOKEN_WITH_PERCENT)
     if kind == "{":
         if "}" not in rest:
             raise _invalid(number, "has no } to close its values")
-        return _Attribute(name, "nominal", tuple(_unquoted(token) for token in rest[: rest.index("}")] if token != ","))
+        levels = tuple(_unquoted(token) for token in rest[: rest.index("}")] if token != ",")
+        return _Attribute(name, "nominal", levels)
     if kind not in _KINDS:
         raise _invalid(number, f"declares the type {kind!r}, but a table has numeric, nominal, string and date")
     if kind == "date" and rest:
@@ -127,10 +134,10 @@ def _attribute(number: int, line: str) -> _Attribute:
 def _rows(
     numbered: Iterator[tuple[int, str]], attributes: list[_Attribute], weights: array.array[float]
 ) -> Iterator[tuple[int, list[_Cell]]]:
-    """Appends the weight of each row to `weights`."""
+    """Yield each row with the number of its line, and append its weight to `weights`."""
     width = len(attributes)
     zeros: list[_Cell] = [attribute.levels[0] if attribute.levels else "0" for attribute in attributes]
-    may_hold_percent = any(one.kind == "string" or "%" in "".join(one.levels) for one in attributes)
+    may_hold_percent = any(attribute.kind == "string" or "%" in "".join(attribute.levels) for attribute in attributes)
     pattern = _TOKEN_WITH_PERCENT if may_hold_percent else _TOKEN
     for number, line in numbered:
         weight = 1.0
@@ -141,9 +148,11 @@ def _rows(
             tokens = _tokens(line, pattern)
             if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
                 weight = _weight(number, tokens[-2])
-                del tokens[-4 if tokens[-4] == "," else -3 :]
+                del tokens[-3:]
+                if tokens[-1] == ",":
+                    tokens.pop()
             cells = _sparse_cells(number, tokens, zeros) if tokens[0] == "{" else _dense_cells(tokens)
-        if len(cells) == width + 1 and cells[-1] is None and not line.endswith("?"):  # a comma at the end
+        if len(cells) == width + 1 and cells[-1] is None and not line.endswith("?"):  # The line ends in a comma.
             cells.pop()
         if len(cells) != width:
             raise _invalid(number, f"has {count(len(cells), 'value')} for {count(width, 'attribute')}")
@@ -166,7 +175,7 @@ def _tokens(line: str, pattern: re.Pattern[str]) -> list[str]:
 
 
 def _dense_cells(tokens: list[str]) -> list[_Cell]:
-    """Commas or white space part the values. Nothing between two commas is a missing one."""
+    """Commas or white space separate the values. Two commas in a row enclose a missing value."""
     cells: list[_Cell] = []
     previous = ","
     for token in tokens:

@@ -1,55 +1,56 @@
-"""The rows of a delimited file. A stray quote must not join them."""
+"""This module splits a delimited file into rows, without letting a stray quote join them."""
 
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from harness.core.errors import UsageError
-from harness.data.readers.rows import Numbered
+from harness.data.readers.rows import NumberedRow
 
 from .dialects import Dialect
 
 _NEVER_IN_PROSE = "\t\x01"
 
 
-def numbered_rows(lines: Iterable[str], dialect: Dialect, sample: list[str]) -> Iterator[Numbered]:
-    """Each row, with the number of its last line."""
-    taken: list[str] = []
+def numbered_rows(lines: Iterable[str], dialect: Dialect, sample: list[str]) -> Iterator[NumberedRow]:
+    """Yield each row with the number of its last line. Lines with a stray quote are read again without quoting."""
+    row_lines: list[str] = []
 
-    def remembered() -> Iterator[str]:
+    def recorded_lines() -> Iterator[str]:
         for line in lines:
-            taken.append(line)
+            row_lines.append(line)
             yield line
 
-    reader = dialect.reader(remembered())
+    reader = dialect.reader(recorded_lines())
     width = _unquoted_width(sample, dialect)
-    last_line = last_width = 0
+    last_line = 0
+    last_width = 0
     while True:
         try:
             for row in reader:
-                if len(taken) > 1 and _has_swallowed_rows(row, taken, dialect, last_width):
+                if len(row_lines) > 1 and _has_swallowed_rows(row, row_lines, dialect, last_width):
                     raise csv.Error("a quote opens and takes in the rows below")
-                if len(row) < width and row and _are_unquoted_rows(taken, dialect, width):
+                if len(row) < width and row and _are_unquoted_rows(row_lines, dialect, width):
                     raise csv.Error("a quote opens and takes in the cells beside it")
-                last_line += len(taken)
+                last_line += len(row_lines)
                 last_width = len(row)
-                taken.clear()
+                row_lines.clear()
                 yield last_line, row
             return
         except csv.Error as error:
-            if not _are_unquoted_rows(taken, dialect, width):
+            if not _are_unquoted_rows(row_lines, dialect, width):
                 raise UsageError(
                     f"line {last_line + 1:,} can't be read: {error}. Look for a stray quote there."
                 ) from error
-        for line in taken:
+        for line in row_lines:
             last_line += 1
             yield last_line, _unquoted_row(line, dialect, width)
         last_width = width
-        taken.clear()
+        row_lines.clear()
 
 
 def _unquoted_width(sample: list[str], dialect: Dialect) -> int:
-    """The table's width, if the file may have been written without any quoting. Otherwise 0."""
+    """Return the table's width if the file may have been written without any quoting, and otherwise 0."""
     if not dialect.may_lack_quoting:
         return 0
     widths = Counter(line.count(dialect.separator) + 1 for line in sample if dialect.quote not in line)
@@ -64,7 +65,7 @@ def _are_unquoted_rows(lines: list[str], dialect: Dialect, width: int) -> bool:
 def _unquoted_row(line: str, dialect: Dialect, width: int) -> list[str]:
     """A cell wholly in quotes loses them, as it does in the file's other rows."""
     cells = line.rstrip("\r\n").split(dialect.separator)
-    if len(cells) != width:  # a blank line
+    if len(cells) != width:  # The line is blank.
         return []
     quote = dialect.quote
     return [cell[1:-1].replace(2 * quote, quote) if _is_in_quotes(cell, quote) else cell for cell in cells]
@@ -79,19 +80,19 @@ def _has_swallowed_rows(row: list[str], lines: list[str], dialect: Dialect, widt
     separator = dialect.separator
     if width > 1:
         later_lines = [line for cell in row for line in cell.splitlines()[1:]]
-        whole = sum(line.count(separator) == width - 1 for line in later_lines)
-        if len(row) != width or (2 * whole >= len(later_lines) and whole * (width - 1) > 3):
+        whole_rows = sum(line.count(separator) == width - 1 for line in later_lines)
+        if len(row) != width or (2 * whole_rows >= len(later_lines) and whole_rows * (width - 1) > 3):
             return True
 
     # A few swallowed rows show in that each line has the separators of a whole row.
-    counts = [line.count(separator) for line in lines if line.strip()]
-    if len(counts) < 2 or len(row) < 2 or min(counts) < len(row) - 1:
+    separator_counts = [line.count(separator) for line in lines if line.strip()]
+    if len(separator_counts) < 2 or len(row) < 2 or min(separator_counts) < len(row) - 1:
         return False
     if not _is_well_quoted(lines, dialect):
         return True
-    inside = "".join(cell for cell in row if "\n" in cell)
-    may_be_prose = separator not in _NEVER_IN_PROSE and (len(row) == 2 or f"{separator} " in inside)
-    return not may_be_prose and inside.count(separator) == (len(counts) - 1) * (len(row) - 1)
+    multiline_cells = "".join(cell for cell in row if "\n" in cell)
+    may_be_prose = separator not in _NEVER_IN_PROSE and (len(row) == 2 or f"{separator} " in multiline_cells)
+    return not may_be_prose and multiline_cells.count(separator) == (len(separator_counts) - 1) * (len(row) - 1)
 
 
 def _is_well_quoted(lines: list[str], dialect: Dialect) -> bool:

@@ -1,4 +1,4 @@
-"""Which separator, quote and escape character a delimited file uses.
+"""This module detects a delimited file's separator, quote and escape character.
 
 Each candidate reads a sample. The best gives rows of one width, and cells that each hold one value: the consistency
 measure of van den Burg, Nazábal and Sutton (2019), simplified.
@@ -50,14 +50,16 @@ class Dialect:
 
 def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     """`separator` is the user's, if they named one."""
-    best, best_score = Dialect(separator or ","), 0.0
+    best = Dialect(separator or ",")
+    best_score = 0.0
     for dialect in _candidates("".join(lines), separator):
         score = _consistency(dialect, lines)
         if dialect.may_lack_quoting and dialect == Dialect(dialect.separator):
             # A stray quote may swallow most of the sample, which says nothing against the separator.
             score = max(score, _consistency(dialect, lines, quoting=csv.QUOTE_NONE))
         if score > best_score:
-            best, best_score = dialect, score
+            best = dialect
+            best_score = score
     return best
 
 
@@ -72,12 +74,12 @@ def _candidates(sample: str, named: str | None) -> Iterator[Dialect]:
 
 
 def _consistency(dialect: Dialect, lines: list[str], **settings: Any) -> float:
-    """The share of rows that have the commonest width, lessened by each sign of a wrong dialect in a cell."""
+    """Return the share of rows that have the commonest width, lessened by each sign of a wrong dialect in a cell."""
     try:
         rows = list(dialect.reader(lines, **settings))
-    except csv.Error, ValueError:  # a quote swallowed the sample, or the named separator is that quote
+    except csv.Error, ValueError:  # A quote swallowed the sample, or the named separator is that quote.
         return 0.0
-    if dialect.quote == "'" and len(rows) < len(lines):  # apostrophes, as in '90s, have joined rows
+    if dialect.quote == "'" and len(rows) < len(lines):  # Apostrophes, as in '90s, have joined rows.
         return 0.0
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:

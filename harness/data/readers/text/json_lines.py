@@ -1,4 +1,4 @@
-"""JSON Lines: an object on each line, whose keys are the columns."""
+"""This module reads JSON Lines, which has an object on each line, whose keys are the columns."""
 
 import itertools
 import json
@@ -26,8 +26,10 @@ def is_json_lines(lines: list[str]) -> bool:
 
 
 def open_json_lines(lines: Iterable[str]) -> Sheet:
-    """Arrow's reader refuses a column that mixes numbers and text, as one with marks for missing does."""
-    names, parts, rows = set[str](), [], 0
+    """It avoids Arrow's reader, which refuses a column that mixes numbers and text, such as marks for missing."""
+    names: set[str] = set()
+    parts = []
+    rows = 0
     for batch in itertools.batched(_objects(lines), _ROWS_PER_BATCH, strict=False):
         names.update(*batch)
         rows += len(batch)

@@ -1,4 +1,4 @@
-"""LibSVM: a label, perhaps a query, and numbered features. The format does not say if they count from 0 or from 1."""
+"""This module reads LibSVM: a label, perhaps a query, and numbered features, which may count from 0 or from 1."""
 
 import re
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ def open_libsvm(file: IO[bytes], options: DataOptions) -> UserDataset:
 
 
 def _queries(file: IO[bytes]) -> pd.Series | None:
-    """None unless there are several. scikit-learn's own reading of them takes time in the square of the rows."""
+    """Return each row's query, or None unless there are several. scikit-learn reads them in quadratic time."""
     file.seek(0)
     rows = filter(None, map(_LABEL_AND_QUERY.match, file))
     queries = pd.Series([row[1] and row[1].decode() for row in rows], dtype="str", name=QUERY)
@@ -57,33 +57,33 @@ def _queries(file: IO[bytes]) -> pd.Series | None:
 
 
 @dataclass(frozen=True)
-class Numbering:
-    """How the training rows number their features, so that another file can be put in step with them."""
+class FeatureNumbering:
+    """It records how the training rows number their features, so that another file can be aligned with them."""
 
     first: int
-    shares: Array  # of the rows in which each feature is not zero
+    shares: Array  # Each feature is nonzero in this share of the rows.
 
     @classmethod
     def of(cls, matrix: Any, first: int) -> Self:
-        return cls(first, _counts(matrix) / matrix.shape[0])
+        return cls(first, _nonzero_counts(matrix) / matrix.shape[0])
 
     @classmethod
     def of_table(cls, table: Table) -> Self:
         return cls.of(table.numbers, first=1 if table.columns[:1] == matrix_names(1, first=1) else 0)
 
     def first_in(self, other: UserDataset) -> int:
-        """The number that the other file gives to training's first feature.
+        """Return the number that the other file gives to training's first feature.
 
         Where only one of the two has a feature 0, either they count differently or that feature is rare. The way in
         which the features' frequencies match decides.
         """
-        own = other.first_column
-        if own is None or own == self.first:
+        other_first = other.first_column
+        if other_first is None or other_first == self.first:
             return self.first
-        counts = np.pad(_counts(other.X), (own, 0))
+        counts = np.pad(_nonzero_counts(other.X), (other_first, 0))
         rows = other.X.shape[0]
-        odds = self._log_likelihood(counts, rows, own) - self._log_likelihood(counts, rows, self.first)
-        return own if odds > _DECISIVE_LOG_ODDS else self.first
+        log_odds = self._log_likelihood(counts, rows, other_first) - self._log_likelihood(counts, rows, self.first)
+        return other_first if log_odds > _DECISIVE_LOG_ODDS else self.first
 
     def _log_likelihood(self, counts: Array, rows: int, first: int) -> float:
         width = max(len(counts), len(self.shares) + 1)
@@ -92,14 +92,14 @@ class Numbering:
         return float(counts @ np.log(shares) + (rows - counts) @ np.log1p(-shares))
 
     def aligned(self, other: UserDataset) -> Any:
-        """The other file's matrix, in training's columns. No model has a use for a feature that training lacks."""
+        """Return the other file's matrix in training's columns. No model can use a feature that training lacks."""
         assert other.first_column is not None
         entries = scipy.sparse.coo_array(other.X)
         columns = entries.col + other.first_column - self.first_in(other)
         is_known = (columns >= 0) & (columns < len(self.shares))
-        places = entries.row[is_known], columns[is_known]
-        return scipy.sparse.csr_matrix((entries.data[is_known], places), (entries.shape[0], len(self.shares)))
+        coordinates = entries.row[is_known], columns[is_known]
+        return scipy.sparse.csr_matrix((entries.data[is_known], coordinates), (entries.shape[0], len(self.shares)))
 
 
-def _counts(matrix: Any) -> Array:
+def _nonzero_counts(matrix: Any) -> Array:
     return np.asarray((matrix != 0).sum(axis=0)).ravel()

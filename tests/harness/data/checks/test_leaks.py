@@ -158,13 +158,15 @@ def test_a_series_without_dates_asks_for_the_order_of_rows(asked, load, random):
 
 
 def test_a_series_for_each_shop_is_found(asked, random):
-    shops = [walk(random, 100).assign(shop=f"s{at}", y=lambda own, at=at: own["y"] + 3 * at) for at in range(8)]
+    shops = [
+        walk(random, 100).assign(shop=f"s{shop}", y=lambda rows, shop=shop: rows["y"] + 3 * shop) for shop in range(8)
+    ]
     assert "--time day" in asked(pd.concat(shops).sample(frac=1, random_state=0).reset_index(drop=True))
 
 
 @pytest.mark.parametrize("order", ["day", "x", "y"])
 def test_dates_and_sorted_rows_alone_make_no_series(asked, random, order):
-    frame = walk(random).assign(x=lambda own: (100 * own["x"]).round())
+    frame = walk(random).assign(x=lambda rows: (100 * rows["x"]).round())
     frame["y"] = frame["x"] + 30 * random.normal(size=400)
     assert asked(frame.sort_values(order)) == ""
 

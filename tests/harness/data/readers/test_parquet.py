@@ -11,7 +11,7 @@ import pytest
 
 from harness import UsageError
 from harness.data import limits
-from harness.data.readers.parquet import open_parquet
+from harness.data.readers.parquet_and_feather import open_parquet
 
 ROWS = 4000
 LABELS = np.arange(ROWS) % 2

@@ -1,4 +1,4 @@
-"""The target of a user's own data, in whatever form: it is read alike, and asked about if it has marks for missing."""
+"""This module reads the target of a user's data, in whatever form, and asks about values that may mean missing."""
 
 import dataclasses
 import shlex
@@ -11,15 +11,15 @@ from harness.core.errors import OpenQuestions
 from harness.core.wording import count, listing
 from harness.data.checks import identifiers
 from harness.data.inference import missing
-from harness.data.inference.sheet_types import typed_columns
-from harness.data.inference.typed import missing_option
+from harness.data.inference.sheet_inference import infer_types
+from harness.data.inference.typed_column import missing_option
 from harness.data.options import DataOptions
 from harness.data.sheets import Sheet
 from harness.data.table import UserDataset, label_of
 from harness.data.value_types import plain_column, plain_dataset
 from harness.plugin_api.specs import Dataset
 
-from .column_roles import as_target
+from .sheet_to_dataset import as_target
 
 
 def target_name(dataset: Dataset) -> str:
@@ -27,7 +27,7 @@ def target_name(dataset: Dataset) -> str:
 
 
 def without_marks(dataset: Dataset, marks: Sequence[str]) -> Dataset:
-    """For a matrix, which has no text to take `--missing` from."""
+    """Apply `--missing` to a matrix and its target, which have no text in which the marks could be found."""
     dataset = plain_dataset(dataset)
     if np.ndim(dataset.X) != 2 or np.ndim(dataset.y) != 1:
         return dataset
@@ -38,31 +38,35 @@ def without_marks(dataset: Dataset, marks: Sequence[str]) -> Dataset:
 def with_target_checked(dataset: Dataset, options: DataOptions) -> Dataset:
     if np.ndim(dataset.y) != 1:  # The table's builder refuses that.
         return dataset
-    own = dataset if isinstance(dataset, UserDataset) else UserDataset(**vars(dataset))
-    name = target_name(own)
-    if own.labels is None:
-        own = _with_target_read(own, name, options)
-    if name in own.kept or not (marks := identifiers.marks_in_target(own.y)):
-        return own
+    user_data = dataset if isinstance(dataset, UserDataset) else UserDataset(**vars(dataset))
+    name = target_name(user_data)
+    if user_data.labels is None:
+        user_data = _with_target_read(user_data, name, options)
+    if name in user_data.kept:
+        return user_data
+    marks = identifiers.marks_in_target(user_data.y)
+    if not marks:
+        return user_data
 
     labels = [label_of(mark) for mark in marks]
-    y = missing.without_marks(own.y, labels)
+    y = missing.without_marks(user_data.y, labels)
     question = (
-        f"the target {name!r} has {listing(map(repr, labels))} in {count(own.y.count() - y.count(), 'row')}, "
+        f"the target {name!r} has {listing(map(repr, labels))} in {count(user_data.y.count() - y.count(), 'row')}, "
         f"which may mean missing. Pass {' '.join(map(missing_option, labels))} to leave those rows out, "
         f"or --keep {shlex.quote(name)} if the target is right as it is."
     )
     # The search for leaks goes on without those rows, so that its questions come in the same message.
-    return dataclasses.replace(own, y=y, questions=[*own.questions, question])
+    return dataclasses.replace(user_data, y=y, questions=[*user_data.questions, question])
 
 
 def _with_target_read(dataset: UserDataset, name: str, options: DataOptions) -> UserDataset:
-    """As a DataFrame's would be, except that a target of text alone names classes, even if they are numerals."""
+    """Read it as a DataFrame's column, except that a target of text names classes, even if they are numerals."""
     given = plain_column(dataset.y)
     is_text = pd.api.types.infer_dtype(given) == "string"
     cells = (given.astype("category") if is_text else given).reset_index(drop=True)
-    columns, questions = typed_columns(Sheet([name], len(cells), lambda _: cells), [0], (), options, habits={})
-    if questions:
-        raise OpenQuestions(list(questions.values()))
-    y = as_target(name, columns[0].values)
-    return dataclasses.replace(dataset, y=y, labels=given, notes=[*dataset.notes, *columns[0].notes])
+    inferred = infer_types(Sheet([name], len(cells), lambda _: cells), [0], options)
+    if inferred.questions:
+        raise OpenQuestions(list(inferred.questions.values()))
+    target = inferred.columns[0]
+    y = as_target(name, target.values)
+    return dataclasses.replace(dataset, y=y, labels=given, notes=[*dataset.notes, *target.notes])

@@ -1,4 +1,4 @@
-"""The rows and columns in which leaks are looked for, and the one statistic that every search uses.
+"""This module has the statistic that every check for leakage uses, and the sample of a table that it is computed on.
 
 A leak shows as pairs of rows that agree on the target far better than other pairs do.
 """
@@ -13,21 +13,23 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from harness.core.arrays import Array
-from harness.data.inference.dates import as_days
+from harness.data.date_features import as_days
 from harness.data.table import Table, holds_numbers
 
-type Pairs = tuple[Array, Array]  # the first row of each pair, and the second
+type RowPairs = tuple[Array, Array]  # One array holds the first row of each pair, and the other the second.
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 200_000, 6000, 4_000_000
+_MOST_ROWS = 200_000
+_FEWEST_ROWS = 6000
+_MOST_CELLS = 4_000_000
 _MOST_SPARSE_COLUMNS = 500
 _STANDARD_ERRORS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A column as numbers, with NaN where it is missing."""
+    """It holds a column as numbers, with NaN where a cell is missing."""
 
-    name: str  # of the user's column
+    name: str  # This is the name of the user's column, which the parts of a date share.
     values: Array
     is_categorical: bool = False
     is_date: bool = False
@@ -45,35 +47,36 @@ class Variable:
     def _ranks(self) -> Array:
         return np.asarray(rankdata(self.values, nan_policy="omit"))
 
-    def disagreement(self, pairs: Pairs) -> Array:
-        """For each pair without a missing value: whether the categories differ, or the squared difference in rank."""
-        own = self.values if self.is_categorical else self._ranks
-        steps = own[pairs[0]] - own[pairs[1]]
-        steps = steps[~np.isnan(steps)]
-        return np.asarray(steps != 0 if self.is_categorical else steps**2, float)
+    def disagreement(self, pairs: RowPairs) -> Array:
+        """Return whether each pair's categories differ, or its squared difference in rank. Pairs with NaN drop out."""
+        values = self.values if self.is_categorical else self._ranks
+        differences = values[pairs[0]] - values[pairs[1]]
+        differences = differences[~np.isnan(differences)]
+        return np.asarray(differences != 0 if self.is_categorical else differences**2, float)
 
-    def ratio(self, pairs: Pairs, others: Pairs) -> float:
-        """How much `pairs` disagree, as a share of how much `others` do. It is 1 where chance could explain it."""
-        own, usual = self.disagreement(pairs), self.disagreement(others)
-        if not len(own) or not usual.any():
+    def disagreement_ratio(self, pairs: RowPairs, baseline_pairs: RowPairs) -> float:
+        """Return how much `pairs` disagree relative to the baseline, or 1 where chance could explain the difference."""
+        observed = self.disagreement(pairs)
+        baseline = self.disagreement(baseline_pairs)
+        if not len(observed) or not baseline.any():
             return 1.0
-        ratio = float(own.mean() / usual.mean())
-        standard_error = np.sqrt(np.mean(usual**2) / min(len(own), len(usual))) / usual.mean()
+        ratio = float(observed.mean() / baseline.mean())
+        standard_error = np.sqrt(np.mean(baseline**2) / min(len(observed), len(baseline))) / baseline.mean()
         return ratio if 1 - ratio > _STANDARD_ERRORS * standard_error else 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """Distinct rows of a table, in its order."""
+class TableSample:
+    """It holds distinct rows of a table, in the table's order."""
 
     target: Variable
     variables: list[Variable]
-    positions: Array  # in the table
-    share: float  # of the table's distinct rows
+    positions: Array  # The rows stand at these positions in the table.
+    share: float  # The sample holds this share of the table's distinct rows.
 
     @classmethod
     def of(cls, table: Table, unused: Sequence[pd.Series] = (), rows: Array | None = None) -> Self:
-        """Of `rows`, if it has too many, a random part. `unused` are the source's columns that are not features."""
+        """Take `rows`, or a random part if they are too many. `unused` are the columns that were left out."""
         rows = distinct_rows(table) if rows is None else rows
         most = min(max(_MOST_CELLS // min(len(table.columns), 1000), _FEWEST_ROWS), _MOST_ROWS)
         chosen = np.sort(np.random.default_rng(0).choice(rows, most, replace=False)) if len(rows) > most else rows
@@ -95,11 +98,11 @@ class Sample:
         return np.random.default_rng(0).permutation(self.rows)
 
     @cached_property
-    def random_pairs(self) -> Pairs:
+    def random_pairs(self) -> RowPairs:
         return neighbours(self.shuffled)
 
     def sorted_by(self, *keys: Array) -> Array:
-        """The rows that have every key. Equal ones come in random order, so that the file's order plays no part."""
+        """Sort the rows that have every key. Ties come in random order, so that the file's order plays no part."""
         rows = self.shuffled[~np.isnan(keys).any(axis=0)[self.shuffled]]
         return np.asarray(rows[np.lexsort([key[rows] for key in reversed(keys)])])
 
@@ -108,36 +111,39 @@ def distinct_rows(table: Table) -> Array:
     return np.arange(table.rows) if table.copies is None else np.unique(table.copies, return_index=True)[1]
 
 
-def neighbours(rows: Array, distance: int = 1) -> Pairs:
+def neighbours(rows: Array, distance: int = 1) -> RowPairs:
     return rows[:-distance], rows[distance:]
 
 
-def among(pairs: Pairs, is_kept: Array) -> Pairs:
+def among(pairs: RowPairs, is_kept: Array) -> RowPairs:
     return pairs[0][is_kept], pairs[1][is_kept]
 
 
-def agree(values: Array, pairs: Pairs) -> Array:
+def agree(values: Array, pairs: RowPairs) -> Array:
     return np.asarray(values[pairs[0]] == values[pairs[1]])
 
 
 def _features(table: Table, rows: Array) -> list[Variable]:
-    names, numbers = np.array(table.columns, object), table.numbers[rows]
+    names = np.array(table.columns, object)
+    numbers = table.numbers[rows]
     numeric = names[~table.is_categorical]
     if table.is_sparse:  # A column with few values can't tell much about many rows.
         fullest = np.argsort(-numbers.getnnz(axis=0), kind="stable")[:_MOST_SPARSE_COLUMNS]
-        numeric, numbers = numeric[fullest], numbers[:, fullest].toarray()
+        numeric = numeric[fullest]
+        numbers = numbers[:, fullest].toarray()
     variables = []
     for name, values in zip(numeric, np.array(numbers.T, float, order="C"), strict=True):
-        reading = table.readings.get(name)
-        is_date = reading is not None and reading.part == "days"
-        variables.append(Variable(reading.column if reading else name, values, is_date=is_date))
+        column_format = table.readings.get(name)
+        is_date = column_format is not None and column_format.part == "days"
+        variables.append(Variable(column_format.column if column_format else name, values, is_date=is_date))
     for name, codes in zip(names[table.is_categorical], table.codes[rows].T, strict=True):
         variables.append(Variable(name, np.where(codes > 0, codes, np.nan), is_categorical=True))
     return variables
 
 
 def _unused(column: pd.Series) -> Variable:
-    name, is_date = str(column.name), column.dtype.kind == "M"
+    name = str(column.name)
+    is_date = column.dtype.kind == "M"
     if is_date or holds_numbers(column):
         values = (as_days(column) if is_date else column).to_numpy(float, na_value=np.nan)
         return Variable(name, values, is_date=is_date, is_feature=False)

@@ -1,4 +1,4 @@
-"""Parquet and Feather, whose columns have types. They are compressed inside, so the limit on expansion applies."""
+"""This module reads Parquet and Feather. They are compressed inside, so the limit on expansion applies."""
 
 from collections.abc import Iterable
 from typing import IO
@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from harness.data import limits
 from harness.data.sheets import Sheet
 
-from .failures import explaining
+from .failures import as_usage_errors
 
 _ROWS_PER_MEASURED_BATCH = 256
 
@@ -23,7 +23,7 @@ def open_parquet(file: IO[bytes], packed_size: int) -> Sheet:
     limits.check_shape(rows, len(parquet.schema_arrow))
     _check_expansion(file, parquet, packed_size)
 
-    @explaining()
+    @as_usage_errors()
     def read(position: int) -> pa.ChunkedArray:
         return parquet.reader.read_column(position)
 
@@ -35,19 +35,21 @@ def _check_expansion(file: IO[bytes], parquet: pq.ParquetFile, packed_size: int)
     groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
     limits.check_size(sum(group.total_byte_size for group in groups), packed_size)
 
-    leaves = [at for at, leaf in enumerate(parquet.schema) if leaf.physical_type == "BYTE_ARRAY"]
-    chunks = (group.column(at) for group in groups for at in leaves)
+    leaves = [position for position, leaf in enumerate(parquet.schema) if leaf.physical_type == "BYTE_ARRAY"]
+    chunks = (group.column(position) for group in groups for position in leaves)
     # Arrow can't read text in a delta encoding as a dictionary.
     in_deltas = {chunk.path_in_schema for chunk in chunks if any("DELTA" in name for name in chunk.encodings)}
-    coded = pq.ParquetFile(file, metadata=parquet.metadata, read_dictionary=leaves)
+    as_dictionaries = pq.ParquetFile(file, metadata=parquet.metadata, read_dictionary=leaves)
 
     total = 0
-    for position, (field, coded_field) in enumerate(zip(parquet.schema_arrow, coded.schema_arrow, strict=True)):
+    for position, (field, dictionary_field) in enumerate(
+        zip(parquet.schema_arrow, as_dictionaries.schema_arrow, strict=True)
+    ):
         sizes: Iterable[int]
         if (bits := _fixed_bits(field.type)) is not None:
             sizes = [parquet.metadata.num_rows * bits // 8]
-        elif pa.types.is_dictionary(coded_field.type) and field.name not in in_deltas:
-            sizes = map(_decoded_size, coded.reader.read_column(position).chunks)
+        elif pa.types.is_dictionary(dictionary_field.type) and field.name not in in_deltas:
+            sizes = map(_decoded_size, as_dictionaries.reader.read_column(position).chunks)
         else:
             sizes = (batch.nbytes for batch in parquet.iter_batches(_ROWS_PER_MEASURED_BATCH, columns=[field.name]))
         for size in sizes:
@@ -62,14 +64,15 @@ def _fixed_bits(kind: pa.DataType) -> int | None:
         return None
 
 
-def _decoded_size(coded: pa.DictionaryArray) -> int:
-    lengths = pc.binary_length(coded.dictionary).take(coded.indices)
-    return int(coded.indices.nbytes + pc.sum(lengths, min_count=0).as_py())
+def _decoded_size(column: pa.DictionaryArray) -> int:
+    lengths = pc.binary_length(column.dictionary).take(column.indices)
+    return int(column.indices.nbytes + pc.sum(lengths, min_count=0).as_py())
 
 
 def open_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], packed_size: int) -> Sheet:
     kept = []
-    rows = size = 0
+    rows = 0
+    size = 0
     for batch in batches:
         rows += batch.num_rows
         limits.check_shape(rows, len(schema))
