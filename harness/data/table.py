@@ -165,5 +165,6 @@ def sorted_codes(column: pd.Series) -> tuple[Array, Any]:
         numbers = pd.to_numeric(levels, errors="coerce")
         keys = pd.Index(levels).str.casefold() if np.isnan(numbers).any() else numbers
         order = keys.argsort(kind="stable")
-        ranks, levels = np.argsort(order)[ranks], levels[order]
+        ranks = np.argsort(order)[ranks]
+        levels = levels[order]
     return np.append(ranks, -1)[codes], levels

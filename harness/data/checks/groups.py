@@ -77,7 +77,7 @@ class Grouping:
         if self.target_ratio >= limit:
             return False
         # A column with fractions is a measurement. It marks groups only if their targets leave no doubt.
-        if not self.has_one_target_each and (variable.has_fractions or self._gain() < _LEAST_GAIN):
+        if not self.has_one_target_each and (variable.has_fractions or self._memorisation_gain() < _LEAST_GAIN):
             return False
         if are_small and variable.is_feature and self._is_set_by_the_group(sample.target, _WITHOUT_A_FINGERPRINT):
             return True
@@ -85,7 +85,7 @@ class Grouping:
         varied = (other for other in others[:_MOST_FINGERPRINTS_TRIED] if other.levels >= FEWEST_GROUPS)
         return any(self._is_set_by_the_group(other, limit) for other in varied)
 
-    def _gain(self) -> float:
+    def _memorisation_gain(self) -> float:
         """The share of all disagreement that a model saves by having seen the same value, and not just a near one."""
         near = self._random_pairs if self.variable.is_categorical else self._pairs_across
         target = self.sample.target

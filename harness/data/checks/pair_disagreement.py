@@ -112,14 +112,17 @@ def distinct_rows(table: Table) -> Array:
 
 
 def neighbours(rows: Array, distance: int = 1) -> RowPairs:
+    """Pair each row with the one that comes `distance` places after it."""
     return rows[:-distance], rows[distance:]
 
 
 def among(pairs: RowPairs, is_kept: Array) -> RowPairs:
+    """Return the pairs for which `is_kept` holds."""
     return pairs[0][is_kept], pairs[1][is_kept]
 
 
 def agree(values: Array, pairs: RowPairs) -> Array:
+    """Return whether the two rows of each pair have the same value."""
     return np.asarray(values[pairs[0]] == values[pairs[1]])
 
 

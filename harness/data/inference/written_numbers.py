@@ -56,7 +56,8 @@ class WrittenNumbers:
         parts = pc.extract_regex(cells, _PARTS)
         is_paired = mask(pc.match_substring(cells, "(")) == mask(pc.match_substring(cells, ")"))
         fits = {mark: is_paired & matches(pc.struct_field(parts, "digits"), shape) for mark, shape in _SHAPES.items()}
-        currency, unit = (pc.fill_null(pc.struct_field(parts, name), "") for name in ("currency", "unit"))
+        currency = pc.fill_null(pc.struct_field(parts, "currency"), "")
+        unit = pc.fill_null(pc.struct_field(parts, "unit"), "")
         singular = pc.replace_substring_regex(unit, r"^(\pL{3,})s$", r"\1")
         units = pc.binary_join_element_wise(currency, singular, pa.scalar("", unit.type))
         return cls(parts, fits, units.to_numpy(zero_copy_only=False), matches(units, rf"^({_CURRENCY}|)$"))

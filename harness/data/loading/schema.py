@@ -184,8 +184,9 @@ def _change_of_meaning(column: TypedColumn, trained: ColumnFormat, options: Data
     if kind_of(present) != trained.kind:
         return change(trained.kind, f"{kind_of(present)} such as {label_of(present.iloc[0])!r}")
     if date_features.has_zone(present) != trained.has_zone:
-        then, now = ("with", "without") if trained.has_zone else ("without", "with")
-        return change(f"dates {then} a time zone", f"dates {now} one")
+        if trained.has_zone:
+            return change("dates with a time zone", "dates without one")
+        return change("dates without a time zone", "dates with one")
     if trained.date_order and column.date_order not in (None, trained.date_order) and not options.dates:
         remedy = f"Mend them, or pass --dates {column.date_order} if that holds for all of them"
         return change(f"{trained.date_order} dates", f"some that can only be {column.date_order}", remedy)

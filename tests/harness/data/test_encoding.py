@@ -99,9 +99,9 @@ def test_float32_keeps_the_order_of_epoch_seconds_in_a_sparse_matrix():
 @given(st.sampled_from([0, 290, 1e9]), st.sampled_from([1e-200, 1e-6, 1, 1e30]), st.booleans())
 def test_a_target_is_brought_within_reach_and_is_shifted_only_if_allowed(offset, scale, may_shift):
     y = (offset + np.arange(1, 9) / 8) * scale
-    move = learn_target_rescaling(y, may_shift) or Rescaling()
-    seen = move.apply(y)
-    np.testing.assert_allclose(move.undo(seen), y, rtol=1e-15)
+    rescaling = learn_target_rescaling(y, may_shift) or Rescaling()
+    seen = rescaling.apply(y)
+    np.testing.assert_allclose(rescaling.undo(seen), y, rtol=1e-15)
     assert 0.01 < np.abs(seen).max() < 2e12
     if may_shift:
         assert np.abs(seen).max() < 1000 * np.ptp(seen)
@@ -109,10 +109,10 @@ def test_a_target_is_brought_within_reach_and_is_shifted_only_if_allowed(offset,
         np.testing.assert_array_equal(seen / seen[0], y / y[0])
 
 
-def test_a_move_can_be_undone():
+def test_a_rescaling_can_be_undone():
     values = 1e9 + np.arange(50) / 8
-    move = Rescaling.learn(values)
-    np.testing.assert_array_equal(move.undo(move.apply(values).astype(np.float32).astype(float)), values)
+    rescaling = Rescaling.learn(values)
+    np.testing.assert_array_equal(rescaling.undo(rescaling.apply(values).astype(np.float32).astype(float)), values)
 
 
 def test_a_sparse_matrix_is_made_dense_only_if_needed_and_small(monkeypatch):

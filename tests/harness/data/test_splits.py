@@ -17,7 +17,7 @@ class_counts = st.lists(st.integers(1, 60), min_size=1, max_size=4).map(lambda c
 
 
 @given(class_counts, st.integers(2, 6))
-def test_folds_cover_every_row_once_in_step_with_the_classes(counts, folds):
+def test_folds_are_stratified_and_cover_every_row_once(counts, folds):
     table = table_of(counts)
     splits = list(make_splits(table, folds, 2, seed=0))
     assert (sum(split.is_test.astype(int) for split in splits if split.repeat == 1) == 1).all()
@@ -53,8 +53,8 @@ def test_no_group_is_on_two_sides(seed, count, folds):
 
 
 @given(st.integers(0, 10_000), st.sampled_from([8, 1000]), st.integers(1, 5))
-def test_fitting_stopping_and_testing_follow_each_other_in_time(seed, moments, folds):
-    times = np.append(np.arange(8).repeat(4), np.random.default_rng(seed).zipf(1.3, 200) % moments)
+def test_fitting_stopping_and_testing_follow_each_other_in_time(seed, distinct_times, folds):
+    times = np.append(np.arange(8).repeat(4), np.random.default_rng(seed).zipf(1.3, 200) % distinct_times)
     table = table_with(len(times), times=times)
     splits = list(make_splits(table, folds, 1, seed))
     for split in splits:
@@ -87,8 +87,8 @@ def test_tuning_and_halving_keep_to_the_training_rows_and_their_groups():
         assert split.is_training[inner.is_training | inner.is_test].all()
         assert not set(table.groups[inner.is_training]) & set(table.groups[inner.is_test])
         assert table.times[inner.is_training].max() < table.times[inner.is_test].min()
-    one, other = paired_halves(table, split, 1)
-    assert list(one.is_training ^ other.is_training) == list(split.is_training)
+    first, second = paired_halves(table, split, 1)
+    assert list(first.is_training ^ second.is_training) == list(split.is_training)
 
 
 @pytest.mark.parametrize(("rows", "folds"), [(20_000, 5), (20_001, 3), (300_000, 3)])

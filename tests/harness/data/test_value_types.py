@@ -201,7 +201,7 @@ def parcels():
     return frame, pickle.loads(pickle.dumps(fit(frame, decimal="comma", missing="unknown")))
 
 
-def test_new_rows_are_read_with_the_habits_of_training(parcels):
+def test_new_rows_are_read_with_the_formats_of_training(parcels):
     frame, model = parcels
     assert list(model.predict(frame)) == ["1", "0"]
     assert list(model.classes_) == list(model.predict_proba(frame)) == ["0", "1"]

@@ -28,6 +28,7 @@ def detect_encoding(file: IO[bytes]) -> str:
 
 
 def lines_of(text: TextIO) -> Iterator[str]:
+    """Yield the lines without a byte-order mark, and refuse one that is longer than the limit."""
     lines = iter(lambda: text.readline(limits.MAX_LINE_BYTES), "")
     for line in itertools.chain([next(lines, "").removeprefix("\ufeff")], lines):
         if len(line) == limits.MAX_LINE_BYTES:

@@ -190,7 +190,7 @@ def test_text_in_a_frame_is_read_as_in_a_file(load):
     ],
     ids=range(2),
 )
-def test_doubtful_readings_stand_out(load, text, warning):
+def test_suspicious_columns_get_a_warning(load, text, warning):
     [only] = load(text).warnings
     assert warning in only
 
@@ -253,7 +253,7 @@ def test_any_class_can_be_the_positive_one(load):
     assert (table.task.name, list(table.task.classes), list(table.y)) == ("binary", ["not good", "good"], [0, 1, 1, 0])
 
 
-def test_a_sample_keeps_the_classes_in_step(load):
+def test_a_sample_is_stratified(load):
     y = np.repeat([0, 1, 2], [900, 99, 1])
     table = load(Dataset(np.arange(1000.0).reshape(-1, 1), y), max_rows=100)
     assert list(np.bincount(table.y)) == [89, 10, 1]

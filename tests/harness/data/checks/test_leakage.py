@@ -50,7 +50,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_copies_stay_on_one_side_of_every_split(load, random, form):
+def test_duplicates_stay_on_one_side_of_every_split(load, random, form):
     X, original = FORMS[form](random), random.permutation(np.arange(600) % 200)
     X = X[original] if form == "sparse" else X.iloc[original]
     table = load(Dataset(X, random.integers(0, 2, 200)[original]))
@@ -61,12 +61,12 @@ def test_copies_stay_on_one_side_of_every_split(load, random, form):
 
 
 @pytest.mark.parametrize(("levels", "columns"), [(2, 3), (4, 4), (10, 3), (3, 8)])
-def test_copies_that_chance_explains_are_ordinary_rows(load, random, levels, columns):
+def test_duplicates_that_chance_explains_are_ordinary_rows(load, random, levels, columns):
     X = random.integers(0, levels, (2000, columns))
     assert load(Dataset(X, X[:, 0] + X[:, 1] + 2 * random.normal(size=2000) > levels)).copies is None
 
 
-def test_copies_in_a_given_test_set_are_named_and_stay(load, random):
+def test_duplicates_in_a_given_test_set_are_named_and_stay(load, random):
     frame = pd.DataFrame({"x": random.random(60), "y": np.arange(60) % 2})
     table = load(frame[:40], test=frame[30:])
     [split] = make_splits(table, 1, 1, 0)
@@ -121,11 +121,11 @@ def test_groups_are_found_where_they_only_shift_a_number(asked, random):
     assert "--group who" in asked(frame)
 
 
-def test_groups_whose_rows_have_their_own_targets_are_no_leak(asked, random):
+def test_groups_whose_rows_have_independent_targets_are_no_leak(asked, random):
     assert asked(patients(random).assign(y=random.integers(0, 2, 600))) == ""
 
 
-def test_near_copies_are_found_without_a_column_that_names_them(asked, random):
+def test_near_duplicates_are_found_without_a_column_that_names_them(asked, random):
     assert "clusters of near copies" in asked(patients(random).drop(columns="who"))
     answers = FORMS["answers"](random).assign(y=random.integers(0, 2, 200))
     resent = pd.concat([answers] * 3, ignore_index=True)
@@ -190,5 +190,5 @@ def test_a_given_test_set_needs_no_answer_about_folds(asked, random):
 @pytest.mark.parametrize(
     "name", ["titanic", "credit", "hpc-jobs", "ames-housing", "telco-churn", "iris", "breast-cancer", "digits"]
 )
-def test_an_ordinary_table_is_not_stopped_as_the_users_own(asked, name):
+def test_an_ordinary_table_raises_no_question_as_user_data(asked, name):
     assert asked(Registry().datasets[name].load()) == ""

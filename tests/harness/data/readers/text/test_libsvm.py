@@ -9,7 +9,9 @@ QUERIES = "1 qid:7 1:1\n# a remark\n0 qid:7 1:2\n1 qid:3 1:3 # qid:9\n0 qid:3 1:
 
 
 def libsvm(matrix, first, with_zeros=False):
-    rows = ([f"{at}:{value}" for at, value in enumerate(row, first) if value or with_zeros] for row in matrix)
+    rows = (
+        [f"{position}:{value}" for position, value in enumerate(row, first) if value or with_zeros] for row in matrix
+    )
     return "".join(" ".join([str(place % 2), *row]) + "\n" for place, row in enumerate(rows))
 
 
@@ -23,7 +25,7 @@ def test_it_stays_sparse_and_its_test_file_may_be_narrower(load, write):
 @pytest.mark.parametrize("first", [0, 1])
 def test_a_column_has_the_number_that_the_file_gives_it(load, first):
     table = load(libsvm(X, first).encode("utf-8-sig"), drop=f"column {first + 1}")
-    assert table.columns == [f"column {first + at}" for at in range(3)]
+    assert table.columns == [f"column {first + position}" for position in range(3)]
     assert table.numbers.toarray().tolist() == (X * [1, 0, 1]).tolist()
 
 

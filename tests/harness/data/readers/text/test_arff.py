@@ -8,7 +8,7 @@ HEADER = "@relation r\n@attribute x integer\n@attribute kind {NULL,'a b',c}\n@at
 
 
 def dated(pattern, *cells):
-    rows = "".join(f"'{cell}',{at}\n" for at, cell in enumerate(cells))
+    rows = "".join(f"'{cell}',{row}\n" for row, cell in enumerate(cells))
     return f"@relation r\n@attribute d date {pattern}\n@attribute y real\n@data\n{rows}"
 
 
