@@ -25,8 +25,11 @@ def test_bradley_terry_gives_the_published_strengths_of_the_1987_baseball_season
 def test_400_points_are_odds_of_ten_to_one_and_more_datasets_narrow_the_interval():
     def rated(datasets):
         won = np.arange(datasets) % 11 > 0
-        return ratings.elo(np.array([[[0, own], [not own, 0]] for own in won], float), np.ones(2, bool))
+        return ratings.elo(
+            np.array([[[0, first_won], [not first_won, 0]] for first_won in won], float), np.ones(2, bool)
+        )
 
-    (many, low, high), (_, few_low, few_high) = rated(1100), rated(44)
-    assert many == pytest.approx([1200, 800], abs=1)
-    assert few_low[0] < low[0] < many[0] < high[0] < few_high[0]
+    many = rated(1100)
+    few = rated(44)
+    assert many.value == pytest.approx([1200, 800], abs=1)
+    assert few.low[0] < many.low[0] < many.value[0] < many.high[0] < few.high[0]
