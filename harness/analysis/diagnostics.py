@@ -11,27 +11,33 @@ from harness.scoring import Predictions
 
 from .dataset_results import EstimatorResults
 
-_MOST_CELLS = 200_000  # that a curve is drawn from
-_ROC_POINTS, _CALIBRATION_BINS = 80, 10
+_MOST_PROBABILITIES = 200_000  # A curve is drawn from a sample of at most this many.
+_ROC_POINTS = 80
+_CALIBRATION_BINS = 10
 
 
-def pooled(parts: Sequence[Predictions]) -> Predictions:
-    columns = zip(*((part.rows, part.truth, part.prediction) for part in parts), strict=True)
-    weights = [part.weights for part in parts if part.weights is not None]
-    rows, truth, prediction = map(np.concatenate, columns)
-    return Predictions(rows, truth, prediction, np.concatenate(weights) if weights else None)
+def pooled(splits: Sequence[Predictions]) -> Predictions:
+    weights = [split.weights for split in splits if split.weights is not None]
+    return Predictions(
+        np.concatenate([split.rows for split in splits]),
+        np.concatenate([split.truth for split in splits]),
+        np.concatenate([split.prediction for split in splits]),
+        np.concatenate(weights) if weights else None,
+    )
 
 
-def sample(answers: Predictions, most: int) -> Predictions:
-    size = len(answers.truth)
-    return answers if size <= most else answers.part(np.random.default_rng(0).choice(size, most, replace=False))
+def sample(predictions: Predictions, most_rows: int) -> Predictions:
+    rows = len(predictions.truth)
+    if rows <= most_rows:
+        return predictions
+    return predictions.part(np.random.default_rng(0).choice(rows, most_rows, replace=False))
 
 
-def confusion(answers: Predictions) -> Array:
-    """`[true, predicted]`, in rows or in their weight."""
-    classes = answers.prediction.shape[1]
-    cells = answers.truth * classes + answers.prediction.argmax(axis=1)
-    return np.bincount(cells, answers.weights, classes**2).reshape(classes, classes)
+def confusion(predictions: Predictions) -> Array:
+    """Returns the confusion matrix, `[true, predicted]`. Weighted rows count by their weight."""
+    classes = predictions.prediction.shape[1]
+    cells = predictions.truth * classes + predictions.prediction.argmax(axis=1)
+    return np.bincount(cells, predictions.weights, classes**2).reshape(classes, classes)
 
 
 def precision_and_recall(matrix: Array) -> tuple[Array, Array]:
@@ -39,35 +45,46 @@ def precision_and_recall(matrix: Array) -> tuple[Array, Array]:
         return matrix.diagonal() / matrix.sum(axis=0), matrix.diagonal() / matrix.sum(axis=1)
 
 
-def roc(answers: Predictions) -> tuple[Array, Array]:
-    """False and true positive rates. With more than two classes, every class against the rest, pooled."""
-    classes = answers.prediction.shape[1]
-    answers, scored = sample(answers, _MOST_CELLS // classes), np.arange(classes) if classes > 2 else np.array([1])
-    is_true = (answers.truth[:, np.newaxis] == scored).ravel()
-    if is_true.all() or not is_true.any():
+def roc(predictions: Predictions) -> tuple[Array, Array]:
+    """Returns the false and the true positive rates. More than two classes are micro-averaged, one against the rest."""
+    classes = predictions.prediction.shape[1]
+    predictions = sample(predictions, _MOST_PROBABILITIES // classes)
+    positive_classes = np.arange(classes) if classes > 2 else np.array([1])
+    is_positive = (predictions.truth[:, np.newaxis] == positive_classes).ravel()
+    if is_positive.all() or not is_positive.any():
         return np.empty(0), np.empty(0)
-    weights = None if answers.weights is None else answers.weights.repeat(len(scored))
-    false, true, _ = roc_curve(is_true, answers.prediction[:, scored].ravel(), sample_weight=weights)
-    evenly = np.searchsorted(false + true, np.linspace(0, 2, _ROC_POINTS)).clip(max=len(false) - 1)
-    return false[np.unique(evenly)], true[np.unique(evenly)]
+    probabilities = predictions.prediction[:, positive_classes].ravel()
+    weights = None if predictions.weights is None else predictions.weights.repeat(len(positive_classes))
+    false_rates, true_rates, _ = roc_curve(is_positive, probabilities, sample_weight=weights)
+    # The sum of the rates rises from 0 to 2 along the curve, so it spaces the kept points evenly.
+    positions = np.searchsorted(false_rates + true_rates, np.linspace(0, 2, _ROC_POINTS))
+    kept = np.unique(positions.clip(max=len(false_rates) - 1))
+    return false_rates[kept], true_rates[kept]
 
 
-def calibration(answers: Predictions) -> tuple[Array, Array]:
-    """The stated and the observed probability in bins of equal size: of the positive class, or of the likeliest."""
-    answers = sample(answers, _MOST_CELLS)
-    is_binary = answers.prediction.shape[1] == 2
-    named = np.ones(len(answers.truth), int) if is_binary else answers.prediction.argmax(axis=1)
-    stated = answers.prediction[np.arange(len(named)), named]
-    bins = np.searchsorted(np.quantile(stated, np.linspace(0, 1, _CALIBRATION_BINS + 1)[1:-1]), stated)
-    weights = np.ones(len(named)) if answers.weights is None else answers.weights
-    totals, said, seen = (np.bincount(bins, weights * own) for own in (1, stated, answers.truth == named))
-    return said[totals > 0] / totals[totals > 0], seen[totals > 0] / totals[totals > 0]
+def calibration(predictions: Predictions) -> tuple[Array, Array]:
+    """Returns the mean predicted probability and the observed share, in bins of equal size.
+
+    They are those of the positive class, or with more than two classes, of each row's likeliest class.
+    """
+    predictions = sample(predictions, _MOST_PROBABILITIES)
+    rows, classes = predictions.prediction.shape
+    labels = np.ones(rows, int) if classes == 2 else predictions.prediction.argmax(axis=1)
+    probabilities = predictions.prediction[np.arange(rows), labels]
+    bin_edges = np.quantile(probabilities, np.linspace(0, 1, _CALIBRATION_BINS + 1)[1:-1])
+    bins = np.searchsorted(bin_edges, probabilities)
+    weights = np.ones(rows) if predictions.weights is None else predictions.weights
+    totals = np.bincount(bins, weights)
+    predicted = np.bincount(bins, weights * probabilities)
+    observed = np.bincount(bins, weights * (predictions.truth == labels))
+    is_filled = totals > 0
+    return predicted[is_filled] / totals[is_filled], observed[is_filled] / totals[is_filled]
 
 
-def importances(entrant: EstimatorResults) -> dict[str, float]:
-    """Each feature's mean share over the splits, largest first."""
-    measured = [trial.importances for trial in entrant.succeeded if trial.importances]
+def importances(estimator: EstimatorResults) -> dict[str, float]:
+    """Returns each feature's mean share of the importance over the splits, largest first."""
+    by_split = [trial.importances for trial in estimator.succeeded if trial.importances]
     totals: Counter[str] = Counter()
-    for shares in measured:
+    for shares in by_split:
         totals.update(shares)
-    return {name: total / len(measured) for name, total in totals.most_common()}
+    return {feature: total / len(by_split) for feature, total in totals.most_common()}

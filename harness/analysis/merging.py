@@ -1,7 +1,9 @@
 """Several runs as one folder. Each trial keeps the run that it came from, and so its machine."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from harness.core.digests import digest_of
@@ -22,152 +24,224 @@ from .results import Results
 
 
 @dataclass(frozen=True)
-class _Entry:
-    """One estimator's trials on one dataset, under their merged names."""
+class _Source:
+    """A run to merge, and the names that its datasets and estimators get in the merged folder."""
 
     run: Results
-    trials: list[tuple[str, PlannedTrial]]  # each with its key in that run
+    tag: str
+    dataset_names: Mapping[str, str]
+    estimator_names: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class _TrialGroup:
+    """One estimator's trials on one dataset."""
+
+    run: Results
+    dataset: str
+    trials: list[tuple[str, PlannedTrial]]  # Each has its key in that run, and its form in the merged plan.
 
     @property
     def is_finished(self) -> bool:
         return all(key in self.run.trials for key, _ in self.trials)
 
+    @cached_property
+    def _timings(self) -> list[tuple[str, float]]:
+        records = [self.run.trials[key] for key, _ in self.trials if key in self.run.trials]
+        return [(record.invocation, record.fit_seconds) for record in records if record.fit_seconds]
+
     @property
-    def measurements(self) -> tuple[object, ...]:
-        """The same in two runs only if they are copies, as when both were merged from a third."""
-        records = (self.run.trials.get(key) for key, _ in self.trials)
-        return self.trials[0][1].dataset, *(
-            (own.invocation, own.fit_seconds) for own in records if own and own.fit_seconds
-        )
+    def is_timed(self) -> bool:
+        return bool(self._timings)
+
+    @property
+    def fingerprint(self) -> tuple[object, ...]:
+        """It is the same in two runs only if they hold copies, as when both were merged from a third."""
+        return self.dataset, *self._timings
 
 
 def merge(runs: Sequence[Results], out: Path | None) -> Path:
     """Returns the merged folder, which by default is beside the first run."""
     tags = tags_of([run.folder for run in runs])
-    datasets, dataset_names = _datasets(runs, tags)
-    estimators: dict[str, EstimatorRecord] = {}
-    entries: dict[tuple[str, str], _Entry] = {}
-    origins: list[Origin] = []
-    for run, tag, own_datasets, names in zip(
-        runs, tags, dataset_names, _estimator_names(runs, tags, dataset_names), strict=True
-    ):
-        for one in run.plan.estimators:
-            renamed = {"name": names[one.name], "paired_with": names.get(one.paired_with or "")}
-            estimators.setdefault(names[one.name], one.model_copy(update=renamed))
-        earlier = {entry.measurements for entry in entries.values() if entry.is_finished and entry.measurements[1:]}
-        for subject, entry in _entries(run, own_datasets, names, len(origins)).items():
-            if entry.measurements not in earlier and not (subject in entries and entries[subject].is_finished):
-                entries[subject] = entry
-        origins += [own if run.plan.is_merged else own.model_copy(update={"name": tag}) for own in run.plan.origins]
-
+    datasets, dataset_names = _merged_datasets(runs, tags)
+    estimator_names = _estimator_names(runs, tags, dataset_names)
+    sources = [_Source(*fields) for fields in zip(runs, tags, dataset_names, estimator_names, strict=True)]
+    groups = _merged_groups(sources)
+    trials = [trial for group in groups for _, trial in group.trials]
     plan = RunRecord(
         name=" + ".join(tags),
-        origins=origins,
+        origins=[origin for source in sources for origin in _named_origins(source)],
         datasets=datasets,
-        estimators=[estimators[name] for name in estimators if any(name == own for _, own in entries)],
-        metrics=_metrics(runs),
-        trials=[trial for entry in entries.values() for _, trial in entry.trials],
+        estimators=_merged_estimators(sources, kept={trial.estimator for trial in trials}),
+        metrics=_merged_metrics(runs),
+        trials=trials,
     )
-    first = runs[0].folder
-    beside = first.resolve().parent if first.name in ("", "..") else first.parent
-    folder = out or default_folders.for_run(beside / safe_name("+".join(tags)), plan)
+    folder = out
+    if folder is None:
+        folder = default_folders.for_run(_parent_of(runs[0].folder) / safe_name("+".join(tags)), plan)
     if any(folder.resolve() == run.folder.resolve() for run in runs):
         raise UsageError(f"{folder} is one of the runs to merge. Choose another --out.")
-    _copy_trials(list(entries.values()), plan, Store(folder))
+    _copy_trials(groups, plan, Store(folder))
     return folder
 
 
-def _copy_trials(entries: Sequence[_Entry], plan: RunRecord, store: Store) -> None:
+def tags_of(folders: Sequence[Path]) -> list[str]:
+    """Returns the shortest ends of the folders' paths that tell them apart."""
+    paths = [folder.resolve().parts for folder in folders]
+    length = 1
+    while len({path[-length:] for path in paths}) < len(set(paths)):
+        length += 1
+    return ["/".join(path[-length:]) for path in paths]
+
+
+def _parent_of(folder: Path) -> Path:
+    if folder.name in ("", ".."):
+        return folder.resolve().parent
+    return folder.parent
+
+
+def _named_origins(source: _Source) -> list[Origin]:
+    plan = source.run.plan
+    if plan.is_merged:
+        return plan.origins
+    return [origin.model_copy(update={"name": source.tag}) for origin in plan.origins]
+
+
+def _merged_groups(sources: Sequence[_Source]) -> list[_TrialGroup]:
+    """The first run that finished an estimator on a dataset supplies its trials, and copies are taken only once."""
+    groups: dict[tuple[str, str], _TrialGroup] = {}
+    first_origin = 0
+    for source in sources:
+        taken = {group.fingerprint for group in groups.values() if group.is_finished and group.is_timed}
+        for names, group in _groups_of(source, first_origin).items():
+            is_supplied = names in groups and groups[names].is_finished
+            if not is_supplied and group.fingerprint not in taken:
+                groups[names] = group
+        first_origin += len(source.run.plan.origins)
+    return list(groups.values())
+
+
+def _groups_of(source: _Source, first_origin: int) -> dict[tuple[str, str], _TrialGroup]:
+    """Returns a run's trials by the merged names of their dataset and their estimator."""
+    groups: dict[tuple[str, str], _TrialGroup] = {}
+    for trial in source.run.plan.trials:
+        dataset = source.dataset_names[trial.dataset]
+        estimator = source.estimator_names[trial.estimator]
+        changes = {
+            "key": digest_of(trial.key, dataset, estimator),
+            "dataset": dataset,
+            "estimator": estimator,
+            "origin": first_origin + trial.origin,
+        }
+        group = groups.setdefault((dataset, estimator), _TrialGroup(source.run, dataset, []))
+        group.trials.append((trial.key, trial.model_copy(update=changes)))
+    return groups
+
+
+def _copy_trials(groups: Sequence[_TrialGroup], plan: RunRecord, store: Store) -> None:
     """What an earlier merge left in the folder counts only while the runs still hold the same."""
-    sources = {trial.key: (entry.run, entry.run.trials.get(key)) for entry in entries for key, trial in entry.trials}
+    originals = {}
+    for group in groups:
+        for original_key, planned in group.trials:
+            originals[planned.key] = group.run, group.run.trials.get(original_key)
     held = store.read_trials()
-    intact = store.finished(sources)
-    stale = {key for key, (_, trial) in sources.items() if key in held and not _is_copy(held[key], trial)}
+    intact = store.finished(originals)
+    stale = {key for key, (_, trial) in originals.items() if key in held and not _is_copy(held[key], trial)}
     with store.recording(plan, discard=sorted(stale)) as save:
-        for key, (run, trial) in sources.items():
+        for key, (run, trial) in originals.items():
             if trial is None:
                 continue
             is_current = key in held and key not in stale
             if is_current and key in intact:
                 continue
-            answers = Store(run.folder).read_predictions(trial)
-            if not is_current or answers is not None:
-                save(trial.model_copy(update={"key": key}), answers)
+            predictions = Store(run.folder).read_predictions(trial)
+            if not is_current or predictions is not None:
+                save(trial.model_copy(update={"key": key}), predictions)
 
 
-def _is_copy(copy: TrialRecord, trial: TrialRecord | None) -> bool:
-    own = {"key", "predictions_checksum"}
-    return trial is not None and copy.model_dump_json(exclude=own) == trial.model_dump_json(exclude=own)
+def _is_copy(copy: TrialRecord, original: TrialRecord | None) -> bool:
+    if original is None:
+        return False
+    rewritten = {"key", "predictions_checksum"}
+    return copy.model_dump_json(exclude=rewritten) == original.model_dump_json(exclude=rewritten)
 
 
-def _entries(
-    run: Results, datasets: Mapping[str, str], estimators: Mapping[str, str], first_origin: int
-) -> dict[tuple[str, str], _Entry]:
-    entries: dict[tuple[str, str], _Entry] = {}
-    for trial in run.plan.trials:
-        dataset, estimator = subject = datasets[trial.dataset], estimators[trial.estimator]
-        moved = {"key": digest_of(trial.key, *subject), "dataset": dataset, "estimator": estimator}
-        own = trial.model_copy(update={**moved, "origin": first_origin + trial.origin})
-        entries.setdefault(subject, _Entry(run, [])).trials.append((trial.key, own))
-    return entries
+def _merged_datasets(runs: Sequence[Results], tags: Sequence[str]) -> tuple[list[DatasetRecord], list[dict[str, str]]]:
+    """Returns the merged datasets, and for each run the merged name of each of its datasets.
 
-
-def tags_of(folders: Sequence[Path]) -> list[str]:
-    """The shortest ends of their paths that tell them apart."""
-    paths = [folder.resolve().parts for folder in folders]
-    length = next(length for length in range(1, max(map(len, paths)) + 1) if _are_distinct(paths, length))
-    return ["/".join(path[-length:]) for path in paths]
-
-
-def _are_distinct(paths: Sequence[tuple[str, ...]], length: int) -> bool:
-    return len({path[-length:] for path in paths}) == len(set(paths))
-
-
-def _datasets(runs: Sequence[Results], tags: Sequence[str]) -> tuple[list[DatasetRecord], list[dict[str, str]]]:
-    """Scores can be paired only on the same rows in the same splits. Also each run's names for the merged ones."""
+    Scores can be paired only on the same rows in the same splits, so only such datasets become one.
+    """
     merged: dict[object, DatasetRecord] = {}
-    names: list[dict[str, str]] = []
+    names_by_run = []
     for run, tag in zip(runs, tags, strict=True):
-        own: dict[str, str] = {}
+        names: dict[str, str] = {}
         for dataset in run.plan.datasets:
-            sweep = dataset.sweep and dataset.sweep.model_copy(update={"dataset": own[dataset.sweep.dataset]})
+            sweep = dataset.sweep
+            if sweep:
+                sweep = sweep.model_copy(update={"dataset": names[sweep.dataset]})
             identity: object = (dataset.content_hash, dataset.splits_hash, dataset.metric, sweep)
-            if identity in merged and merged[identity].name in own.values():  # one table under two names in this run
-                identity = (identity, dataset.name)
-            is_taken = any(other.name == dataset.name for other in merged.values())
-            renamed = {"name": f"{dataset.name} @ {tag}" if is_taken else dataset.name, "sweep": sweep}
-            own[dataset.name] = merged.setdefault(identity, dataset.model_copy(update=renamed)).name
-        names.append(own)
-    return list(merged.values()), names
+            if identity in merged and merged[identity].name in names.values():
+                identity = (identity, dataset.name)  # This run has one table under two names.
+            if identity not in merged:
+                is_name_taken = any(other.name == dataset.name for other in merged.values())
+                name = f"{dataset.name} @ {tag}" if is_name_taken else dataset.name
+                merged[identity] = dataset.model_copy(update={"name": name, "sweep": sweep})
+            names[dataset.name] = merged[identity].name
+        names_by_run.append(names)
+    return list(merged.values()), names_by_run
 
 
 def _estimator_names(
-    runs: Sequence[Results], tags: Sequence[str], dataset_names: Sequence[dict[str, str]]
+    runs: Sequence[Results], tags: Sequence[str], dataset_names: Sequence[Mapping[str, str]]
 ) -> list[dict[str, str]]:
-    """A name stays as it is only if it means the same in every run that has it."""
-    meanings: dict[tuple[str, ...], set[object]] = {}
+    """A name stays as it is only if it means the same in every run that has it. Otherwise it gets the run's tag."""
+    ambiguous = _ambiguous_estimators(runs, dataset_names)
+    modes_differ = len({origin.settings.mode for run in runs for origin in run.plan.origins}) > 1
+    names_by_run = []
+    for run, tag in zip(runs, tags, strict=True):
+        names = {}
+        for estimator in run.plan.estimators:
+            needs_tag = modes_differ or estimator.name in ambiguous
+            names[estimator.name] = f"{estimator.name} @ {tag}" if needs_tag else estimator.name
+        names_by_run.append(names)
+    return names_by_run
+
+
+def _ambiguous_estimators(runs: Sequence[Results], dataset_names: Sequence[Mapping[str, str]]) -> set[str]:
+    """Returns the names that stand for several definitions, or for different trials on one split."""
+    definitions = defaultdict(set)
+    keys_by_split = defaultdict(set)
     for run, datasets in zip(runs, dataset_names, strict=True):
         estimators = {estimator.name: estimator for estimator in run.plan.estimators}
         for trial in run.plan.trials:
-            own, settings = estimators[trial.estimator], run.plan.origins[trial.origin].settings
-            meaning = own.code, digest_of(own.libraries), settings.mode, settings.budget
-            meanings.setdefault((own.name,), set()).add(meaning)
-            split = own.name, datasets[trial.dataset], str(trial.repeat), str(trial.fold)
-            meanings.setdefault(split, set()).add(trial.key)
-    unlike = {subject[0] for subject, own in meanings.items() if len(own) > 1}
-    modes_differ = len({origin.settings.mode for run in runs for origin in run.plan.origins}) > 1
-    return [
-        {
-            one.name: f"{one.name} @ {tag}" if modes_differ or one.name in unlike else one.name
-            for one in run.plan.estimators
-        }
-        for run, tag in zip(runs, tags, strict=True)
-    ]
+            estimator = estimators[trial.estimator]
+            settings = run.plan.origins[trial.origin].settings
+            definition = estimator.code, digest_of(estimator.libraries), settings.mode, settings.budget
+            definitions[estimator.name].add(definition)
+            keys_by_split[estimator.name, datasets[trial.dataset], trial.repeat, trial.fold].add(trial.key)
+    redefined = {name for name, distinct in definitions.items() if len(distinct) > 1}
+    run_differently = {name for (name, *_), keys in keys_by_split.items() if len(keys) > 1}
+    return redefined | run_differently
 
 
-def _metrics(runs: Sequence[Results]) -> list[MetricRecord]:
+def _merged_estimators(sources: Sequence[_Source], kept: set[str]) -> list[EstimatorRecord]:
+    estimators: dict[str, EstimatorRecord] = {}
+    for source in sources:
+        for estimator in source.run.plan.estimators:
+            name = source.estimator_names[estimator.name]
+            if name in kept and name not in estimators:
+                paired_with = source.estimator_names.get(estimator.paired_with or "")
+                estimators[name] = estimator.model_copy(update={"name": name, "paired_with": paired_with})
+    return list(estimators.values())
+
+
+def _merged_metrics(runs: Sequence[Results]) -> list[MetricRecord]:
     metrics: dict[str, MetricRecord] = {}
-    for metric in (metric for run in runs for metric in run.plan.metrics):
-        if metrics.setdefault(metric.name, metric).higher_is_better != metric.higher_is_better:
-            raise UsageError(f"The runs disagree on whether a higher {metric.name} is better, so they can't be merged.")
+    for run in runs:
+        for metric in run.plan.metrics:
+            first = metrics.setdefault(metric.name, metric)
+            if first.higher_is_better != metric.higher_is_better:
+                raise UsageError(
+                    f"The runs disagree on whether a higher {metric.name} is better, so they can't be merged."
+                )
     return list(metrics.values())

@@ -19,144 +19,193 @@ from .dataset_results import FAILURES, DatasetResults
 
 
 @dataclass(frozen=True)
+class Matchup:
+    """Two estimators on a dataset that both took part in, with their indices in its results."""
+
+    results: DatasetResults
+    first: int
+    second: int
+
+    @property
+    def were_timed_apart(self) -> bool:
+        return self.results.were_timed_apart(self.first, self.second)
+
+
+@dataclass(frozen=True)
 class Rankings:
-    contests: Sequence[DatasetResults]
+    """Arrays and methods refer to an estimator by its index in `estimators`."""
+
+    by_dataset: Sequence[DatasetResults]
     estimators: Sequence[EstimatorRecord]
 
     @cached_property
-    def places(self) -> list[list[int | None]]:
-        """In each contest, of each estimator."""
-        return [[contest.place_of(one.name) for one in self.estimators] for contest in self.contests]
+    def _local_indices(self) -> list[list[int | None]]:
+        """Each estimator's index in each dataset's results, or None where it was not planned."""
+        return [[results.index_of(estimator.name) for estimator in self.estimators] for results in self.by_dataset]
 
     @cached_property
-    def _keys(self) -> Array:
-        """For each dataset and estimator, what orders it there; NaN if it did not take part."""
-        return np.array([self._spread(_order_keys(one), places) for one, places in self._each()])
+    def _sort_keys(self) -> Array:
+        """The number that orders the estimators on each dataset. It is NaN for one that did not take part."""
+        rows = []
+        for results, indices in zip(self.by_dataset, self._local_indices, strict=True):
+            rows.append(_reindexed(_sort_keys(results), indices))
+        return np.array(rows)
 
     @property
-    def datasets(self) -> Array:
-        """How many each estimator took part in."""
-        return np.asarray((~np.isnan(self._keys)).sum(axis=0))
+    def dataset_counts(self) -> Array:
+        """The number of datasets that each estimator took part in."""
+        return np.asarray((~np.isnan(self._sort_keys)).sum(axis=0))
 
     @cached_property
     def mean_rank(self) -> Mean:
-        """Only among those that took part everywhere: elsewhere a rank would count other rivals on other data."""
-        everywhere, ranks = self.datasets == len(self.contests), np.full(self._keys.shape, np.nan)
-        ranks[:, everywhere] = stats.rankdata(self._keys[:, everywhere], axis=1)
+        """Only estimators that took part everywhere have one, since the others met other opponents on other data."""
+        ran_everywhere = self.dataset_counts == len(self.by_dataset)
+        ranks = np.full(self._sort_keys.shape, np.nan)
+        ranks[:, ran_everywhere] = stats.rankdata(self._sort_keys[:, ran_everywhere], axis=1)
         return Mean.of(ranks.T)
 
-    @cached_property
-    def ranked(self) -> list[int]:
-        return [place for place in self.order if not np.isnan(self.mean_rank.value[place])]
+    def mean_rank_of(self, index: int) -> Interval:
+        return self.mean_rank.interval(index).within(1, len(self.ranked))
 
     @cached_property
     def order(self) -> list[int]:
-        return list(np.lexsort([-self.elo[0], self.mean_rank.value]).tolist())
+        """The indices of all the estimators, by mean rank and then by Elo rating."""
+        return list(np.lexsort([-self.elo.value, self.mean_rank.value]).tolist())
+
+    @cached_property
+    def ranked(self) -> list[int]:
+        return [index for index in self.order if not np.isnan(self.mean_rank.value[index])]
 
     @cached_property
     def critical_difference(self) -> float:
-        return ratings.critical_difference(len(self.ranked), len(self.contests)) if len(self.ranked) > 1 else np.nan
+        if len(self.ranked) < 2:
+            return np.nan
+        return ratings.critical_difference(len(self.ranked), len(self.by_dataset))
 
     @cached_property
-    def _shares(self) -> Array:
-        """`[dataset, a, b]`: the share of the splits on which a beat b, a draw counting half."""
-        shares = []
-        for contest, places in self._each():
-            losses = np.array([self._spread(split, places) for split in _losses_with_failures(contest).T]).T
-            first, second = losses[:, np.newaxis], losses[np.newaxis]
+    def _win_rates_by_dataset(self) -> Array:
+        """`[dataset, a, b]` is the share of the splits on which a beat b. A draw counts half."""
+        is_self = np.eye(len(self.estimators), dtype=bool)
+        rates = []
+        for results, indices in zip(self.by_dataset, self._local_indices, strict=True):
+            by_split = _losses_with_failures(results).T
+            losses = np.array([_reindexed(split, indices) for split in by_split]).T
+            first = losses[:, np.newaxis]
+            second = losses[np.newaxis]
             points = np.where(np.isnan(first) | np.isnan(second), np.nan, (first < second) + (first == second) / 2)
-            shares.append(np.where(np.eye(len(places), dtype=bool), np.nan, Mean.of(points).value))
-        return np.array(shares)
+            rates.append(np.where(is_self, np.nan, Mean.of(points).value))
+        return np.array(rates)
 
     @cached_property
     def win_rates(self) -> Array:
-        """`[a, b]`, over the datasets that both took part in."""
-        return np.asarray(Mean.of(np.moveaxis(self._shares, 0, -1)).value)
+        """`[a, b]` is the win rate of a against b, over the datasets that both took part in."""
+        return np.asarray(Mean.of(np.moveaxis(self._win_rates_by_dataset, 0, -1)).value)
 
     @cached_property
-    def win_rate(self) -> Mean:
-        """Against all its rivals."""
-        return Mean.of(Mean.of(self._shares).value.T)
+    def _overall_win_rate(self) -> Mean:
+        against_all = Mean.of(self._win_rates_by_dataset).value
+        return Mean.of(against_all.T)
+
+    def win_rate_of(self, index: int) -> Interval:
+        """Returns the estimator's win rate against all the others."""
+        return self._overall_win_rate.interval(index).within(0, 1)
 
     @cached_property
-    def elo(self) -> tuple[Array, Array, Array]:
-        is_anchor = np.array([not one.is_baseline for one in self.estimators])
-        return ratings.elo(np.nan_to_num(self._shares), is_anchor if is_anchor.any() else ~is_anchor)
+    def elo(self) -> ratings.EloRatings:
+        is_anchor = np.array([not estimator.is_baseline for estimator in self.estimators])
+        if not is_anchor.any():
+            is_anchor[:] = True
+        return ratings.elo(np.nan_to_num(self._win_rates_by_dataset), is_anchor)
 
     def differ(self, better: int, worse: int) -> bool:
-        """By their mean ranks. Those say little with few datasets, so also if most datasets tell them apart."""
+        """Whether their mean ranks differ, or most datasets put `better` ahead and none puts it behind.
+
+        The second rule is there because mean ranks say little with few datasets.
+        """
         if self.mean_rank.value[worse] - self.mean_rank.value[better] > self.critical_difference:
             return True
-        leads = []
-        for contest, pair in self.meetings(better, worse):
-            if contest.differ(*pair) or np.isnan(contest.ranks[list(pair)]).any():
-                leads.append(np.sign(np.diff(_order_keys(contest)[list(pair)])[0]))
-        return leads.count(1) > len(self.contests) / 2 and -1 not in leads
+        wins = 0
+        for matchup in self.matchups(better, worse):
+            results = matchup.results
+            if results.differ(matchup.first, matchup.second) or not results.are_ranked(matchup.first, matchup.second):
+                keys = _sort_keys(results)
+                if keys[matchup.first] > keys[matchup.second]:
+                    return False
+                if keys[matchup.first] < keys[matchup.second]:
+                    wins += 1
+        return wins > len(self.by_dataset) / 2
 
-    def loses_at_most(self, place: int, other: int) -> float:
-        """On the dataset where that is most."""
-        return float(np.max([contest.loses_at_most(*pair) for contest, pair in self.meetings(place, other)]))
+    def loses_at_most(self, index: int, other: int) -> float:
+        """Returns the largest `DatasetResults.loses_at_most` over the datasets."""
+        matchups = self.matchups(index, other)
+        return float(np.max([matchup.results.loses_at_most(matchup.first, matchup.second) for matchup in matchups]))
 
-    def meetings(self, one: int, other: int) -> list[tuple[DatasetResults, tuple[int, int]]]:
-        """The contests that both took part in, with their places there."""
-        return [
-            (contest, (first, second))
-            for (contest, places), keys in zip(self._each(), self._keys, strict=True)
-            if (first := places[one]) is not None and (second := places[other]) is not None
-            if not np.isnan(keys[[one, other]]).any()
-        ]
+    def matchups(self, first: int, second: int) -> list[Matchup]:
+        matchups = []
+        for results, indices, keys in zip(self.by_dataset, self._local_indices, self._sort_keys, strict=True):
+            local_first = indices[first]
+            local_second = indices[second]
+            if local_first is not None and local_second is not None and not np.isnan(keys[[first, second]]).any():
+                matchups.append(Matchup(results, local_first, local_second))
+        return matchups
 
-    def ratio(self, cost: str, one: int, other: int) -> Interval | None:
-        """The geometric mean over the datasets on which both were measured, on one machine."""
-        ratios = [contest.ratio(cost, *pair) for contest, pair in self.meetings(one, other)]
-        known = [ratio for ratio in ratios if ratio]
-        if len(known) < 2:
-            return known[0] if known else None
-        return Mean.of(np.log([ratio.value for ratio in known])).interval().exp()
+    def were_timed_apart(self, first: int, second: int) -> bool:
+        return any(matchup.were_timed_apart for matchup in self.matchups(first, second))
 
-    def cheapest(self, cost: str, places: Sequence[int], like: int) -> int | None:
-        """Among those that can be compared with `like`."""
-        ratios = {place: ratio.value for place in places if (ratio := self.ratio(cost, place, like))}
+    def ratio(self, cost: str, first: int, second: int) -> Interval | None:
+        """Returns the first's cost over the second's, as a geometric mean over the datasets that can compare them."""
+        ratios = []
+        for matchup in self.matchups(first, second):
+            if ratio := matchup.results.ratio(cost, matchup.first, matchup.second):
+                ratios.append(ratio)
+        if not ratios:
+            return None
+        if len(ratios) == 1:
+            return ratios[0]
+        return Mean.of(np.log([ratio.value for ratio in ratios])).interval().exp()
+
+    def cheapest(self, cost: str, candidates: Sequence[int], like: int) -> int | None:
+        """Returns the cheapest of the candidates that can be compared with `like`."""
+        ratios = {index: ratio.value for index in candidates if (ratio := self.ratio(cost, index, like))}
         return min(ratios, key=ratios.__getitem__, default=None)
 
-    def _each(self) -> list[tuple[DatasetResults, list[int | None]]]:
-        return list(zip(self.contests, self.places, strict=True))
 
-    @staticmethod
-    def _spread(values: Array, places: Sequence[int | None]) -> list[float]:
-        return [np.nan if place is None else values[place] for place in places]
-
-
-def rankings_of(contests: Sequence[DatasetResults], estimators: Sequence[EstimatorRecord]) -> Rankings | None:
-    """None without two estimators on two finished datasets. The points of a sweep are not datasets of their own."""
-    finished = [
-        contest
-        for contest in contests
-        if contest.dataset.sweep is None and contest.ranked and all(all(one.trials) for one in contest.entrants)
-    ]
-    present = {
-        entrant.name
-        for contest in finished
-        for entrant, key in zip(contest.entrants, _order_keys(contest), strict=True)
-        if not np.isnan(key)
-    }
-    own = [estimator for estimator in estimators if estimator.name in present]
-    return Rankings(finished, own) if len(finished) > 1 and len(own) > 1 else None
+def rankings_of(by_dataset: Sequence[DatasetResults], estimators: Sequence[EstimatorRecord]) -> Rankings | None:
+    """Returns None without two estimators on two finished datasets. The points of a sweep don't count as datasets."""
+    finished = [results for results in by_dataset if results.dataset.sweep is None and _is_finished(results)]
+    took_part = set()
+    for results in finished:
+        for estimator, key in zip(results.estimators, _sort_keys(results), strict=True):
+            if not np.isnan(key):
+                took_part.add(estimator.name)
+    if len(finished) < 2 or len(took_part) < 2:
+        return None
+    return Rankings(finished, [estimator for estimator in estimators if estimator.name in took_part])
 
 
-def _losses_with_failures(contest: DatasetResults) -> Array:
-    """Infinite for a failure, and for a trial without a score on a split where others have one.
+def _is_finished(results: DatasetResults) -> bool:
+    return bool(results.ranked) and all(all(estimator.trials) for estimator in results.estimators)
+
+
+def _reindexed(values: Array, indices: Sequence[int | None]) -> list[float]:
+    return [np.nan if index is None else values[index] for index in indices]
+
+
+def _losses_with_failures(results: DatasetResults) -> Array:
+    """The loss is infinite for a failure, and for a trial without a score on a split where others have one.
 
     An estimator that the metric can't score at all takes no part, like one that was skipped.
     """
-    is_scored = ~np.isnan(contest.losses)
-    statuses = np.array([[own.status if own else "" for own in one.trials] for one in contest.entrants])
-    was_tried = np.isin(statuses, FAILURES) | ((statuses == "ok") & is_scored.any(axis=1, keepdims=True))
-    return np.where(was_tried & ~is_scored & is_scored.any(axis=0), np.inf, contest.losses)
+    is_scored = ~np.isnan(results.losses)
+    statuses = np.array([[trial.status if trial else "" for trial in each.trials] for each in results.estimators])
+    can_be_scored = is_scored.any(axis=1, keepdims=True)
+    took_part = np.isin(statuses, FAILURES) | ((statuses == "ok") & can_be_scored)
+    split_has_scores = is_scored.any(axis=0)
+    return np.where(took_part & ~is_scored & split_has_scores, np.inf, results.losses)
 
 
-def _order_keys(contest: DatasetResults) -> Array:
-    """Those with failures follow all the others, the fewer failures the sooner."""
-    failures = (np.isinf(_losses_with_failures(contest)) & np.isnan(contest.losses)).sum(axis=1)
-    failures = np.maximum(failures, [entrant.count(*FAILURES) for entrant in contest.entrants])
-    return np.where(failures > 0, len(contest.entrants) + failures, contest.ranks)
+def _sort_keys(results: DatasetResults) -> Array:
+    """Returns the ranks, but puts the estimators with failures after all the others, by their number of failures."""
+    forfeited = (np.isinf(_losses_with_failures(results)) & np.isnan(results.losses)).sum(axis=1)
+    failures = np.maximum(forfeited, [estimator.count(*FAILURES) for estimator in results.estimators])
+    return np.where(failures > 0, len(results.estimators) + failures, results.ranks)

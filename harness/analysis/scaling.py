@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,68 +13,82 @@ from harness.storage.records import Axis
 
 from .dataset_results import DatasetResults, EstimatorResults
 
+_GRID_AXES: tuple[Axis, ...] = ("rows", "features")
+
 
 @dataclass(frozen=True)
 class Scaling:
+    """The results on one dataset at several numbers of rows, features or threads."""
+
     name: str
     axis: Axis
-    points: list[tuple[int, DatasetResults]]  # rising
+    points: dict[int, DatasetResults]  # The keys are the sizes, in rising order.
 
-    def series(self) -> dict[str, list[tuple[int, DatasetResults, int]]]:
-        """For each estimator, the points that it completed, with its place in each."""
-        series = defaultdict(list)
-        for value, contest in self._points_on_like_threads():
-            for place in np.flatnonzero(contest.is_complete).tolist():
-                if not (entrant := contest.entrants[place]).estimator.is_baseline:
-                    series[entrant.name].append((value, contest, place))
+    def series(self) -> dict[str, dict[int, EstimatorResults]]:
+        """Returns each estimator's results at the sizes that it completed. Baselines are left out."""
+        series: dict[str, dict[int, EstimatorResults]] = defaultdict(dict)
+        for size in self._comparable_sizes():
+            for estimator in self.points[size].estimators:
+                if estimator.is_complete and not estimator.is_baseline:
+                    series[estimator.name][size] = estimator
         return series
 
-    def _points_on_like_threads(self) -> list[tuple[int, DatasetResults]]:
+    def _comparable_sizes(self) -> list[int]:
         """Other programs may have left fewer threads for some points, whose times would bend the line."""
-        threads = [contest.entrants[0].threads for _, contest in self.points]
-        is_one_machine = not any(entrant.machine for _, contest in self.points for entrant in contest.entrants)
-        if self.axis == "threads" or not is_one_machine:
-            return self.points
-        usual = statistics.mode(reversed(threads))
-        return [point for point, count in zip(self.points, threads, strict=True) if count == usual]
+        estimators = [estimator for results in self.points.values() for estimator in results.estimators]
+        has_several_machines = any(estimator.machine for estimator in estimators)
+        if self.axis == "threads" or has_several_machines:
+            return list(self.points)
+        threads = {size: results.estimators[0].threads for size, results in self.points.items()}
+        usual = statistics.mode(reversed(threads.values()))  # A tie goes to the largest size.
+        return [size for size in self.points if threads[size] == usual]
 
 
-def scalings_of(contests: Sequence[DatasetResults]) -> list[Scaling]:
-    """From `--sweep`, and from grids such as `dense[rows=[1000,10000]]`."""
-    by_name = {contest.dataset.name: contest for contest in contests}
+def scalings_of(by_dataset: Sequence[DatasetResults]) -> list[Scaling]:
+    """Finds the scalings that come from `--sweep`, and from grids such as `dense[rows=[1000,10000]]`."""
+    by_name = {results.dataset.name: results for results in by_dataset}
     groups: dict[tuple[str, Axis], dict[int, DatasetResults]] = defaultdict(dict)
-    for contest in contests:
-        if point := contest.dataset.sweep:
-            whole = by_name[point.dataset]
-            groups[point.dataset, point.axis] |= {point.value: contest, _full_size(whole, point.axis): whole}
+    for results in by_dataset:
+        if sweep := results.dataset.sweep:
+            whole = by_name[sweep.dataset]
+            points = groups[sweep.dataset, sweep.axis]
+            points[sweep.value] = results
+            points[_full_size(whole, sweep.axis)] = whole
         else:
-            for name, axis, value in _grid_memberships(contest):
-                groups[name, axis][value] = contest
-    return [Scaling(name, axis, sorted(own.items())) for (name, axis), own in groups.items() if len(own) > 1]
+            for name, axis in _grids_of(results):
+                groups[name, axis][_full_size(results, axis)] = results
+    return [
+        Scaling(name, axis, dict(sorted(points.items()))) for (name, axis), points in groups.items() if len(points) > 1
+    ]
 
 
-def exponent(points: Sequence[tuple[int, EstimatorResults]]) -> float:
-    """The power of the size that the fit time follows between the two largest points, where overheads matter least."""
-    if len(points) < 2:
+def exponent(by_size: Mapping[int, EstimatorResults]) -> float:
+    """Returns the power of the size that fit time follows between the two largest, where overheads matter least."""
+    if len(by_size) < 2:
         return np.nan
-    (small, before), (large, after) = points[-2:]
-    return float(np.log(after.median("fit_seconds") / before.median("fit_seconds")) / np.log(large / small))
+    smaller, larger = sorted(by_size)[-2:]
+    time_ratio = by_size[larger].median("fit_seconds") / by_size[smaller].median("fit_seconds")
+    return float(np.log(time_ratio) / np.log(larger / smaller))
 
 
-def _full_size(whole: DatasetResults, axis: Axis) -> int:
-    if axis != "rows":
-        return whole.dataset.features if axis == "features" else whole.entrants[0].threads
-    sizes = [(own.n_train or 0) + (own.n_validation or 0) for one in whole.entrants for own in one.succeeded]
-    return round(np.mean(sizes)) if sizes else whole.dataset.rows
+def _full_size(results: DatasetResults, axis: Axis) -> int:
+    if axis == "features":
+        return results.dataset.features
+    if axis == "threads":
+        return results.estimators[0].threads
+    trials = [trial for estimator in results.estimators for trial in estimator.succeeded]
+    if not trials:
+        return results.dataset.rows
+    return round(np.mean([(trial.n_train or 0) + (trial.n_validation or 0) for trial in trials]))
 
 
-def _grid_memberships(contest: DatasetResults) -> Iterator[tuple[str, Axis, int]]:
+def _grids_of(results: DatasetResults) -> Iterator[tuple[str, Axis]]:
+    """Yields each axis that the dataset's SPEC sets, with the label of the SPEC without that parameter."""
     try:
-        request = spec_strings.parse_as_search(contest.dataset.source or "")
-    except UsageError:  # a file's name
+        spec = spec_strings.parse_as_search(results.dataset.source or "")
+    except UsageError:  # The source is a file's name.
         return
-    axes: tuple[Axis, ...] = ("rows", "features")
-    for axis in axes:
-        if axis in request.params:
-            others = {name: value for name, value in request.params.items() if name != axis}
-            yield spec_strings.ParsedSpec(request.name, others).label, axis, _full_size(contest, axis)
+    for axis in _GRID_AXES:
+        if axis in spec.params:
+            others = {name: value for name, value in spec.params.items() if name != axis}
+            yield spec_strings.ParsedSpec(spec.name, others).label, axis

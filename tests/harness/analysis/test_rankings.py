@@ -72,7 +72,7 @@ def test_the_verdict_prefers_the_fastest_that_is_shown_to_lose_little(stored, ca
     outcome, said = verdict(
         stored,
         capsys,
-        {f"data{at}": table for at in range(datasets)},
+        {f"data{number}": table for number in range(datasets)},
         fit_seconds={"top": 8, "close": 4, "quick": 2, "erratic": 1, "crude": 0.1},
     )
     assert set(outcome.summary.query("recommended")["estimator"]) == {"quick"}
@@ -126,7 +126,7 @@ def test_a_gross_difference_shows_on_two_folds(run):
     assert outcome.comparisons["significant"].all()
 
 
-def test_on_a_given_test_set_the_seeds_luck_is_measured(run):
+def test_on_a_given_test_set_the_seed_variance_is_measured(run):
     random = np.random.default_rng(0)
     X = random.normal(size=(12_000, 6))
     data = harness.Dataset(X, X[:, 0] + X[:, 1] + random.normal(size=12_000), splits=[[np.arange(1000, 12_000)]])
@@ -134,8 +134,8 @@ def test_on_a_given_test_set_the_seeds_luck_is_measured(run):
     outcome = run(data=data, estimators=[copies, "baseline"], mode="matched", folds=1)
     reseeded = [len(trial.reseeded) for trial in outcome.trials.values()]
     assert reseeded == [2, 2, 2, 2, 1]
-    [contest] = outcome.contests
-    assert [contest.differ(0, other) for other in range(1, 5)] == [False, False, False, True]
+    [results] = outcome.by_dataset
+    assert [results.differ(0, other) for other in range(1, 5)] == [False, False, False, True]
 
 
 def test_no_verdict_is_made_up_when_everything_failed(stored, capsys):
@@ -148,7 +148,9 @@ def test_no_verdict_is_made_up_when_everything_failed(stored, capsys):
 def test_many_copies_are_rarely_told_apart_anywhere(stored):
     """Ten estimators make 45 pairs on each dataset, of which some would differ by chance without the adjustment."""
     random = np.random.default_rng(0)
-    table = {f"data{at}": {f"copy{n}": list(random.normal(0.3, 0.01, 5)) for n in range(10)} for at in range(60)}
+    table = {
+        f"data{number}": {f"copy{n}": list(random.normal(0.3, 0.01, 5)) for n in range(10)} for number in range(60)
+    }
     comparisons = stored(table).comparisons
     assert len(comparisons) == 60 * 45
     assert comparisons.groupby("dataset")["significant"].any().mean() <= 0.05
