@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable
+from functools import partial
 
 from harness.analysis.dataset_results import EstimatorResults
 from harness.statistics.means import Interval
@@ -22,44 +23,55 @@ def number(value: float, show: Callable[[float], str] = formatting.whole) -> Cel
 
 
 def score(interval: Interval, like: float) -> Cell:
-    """`like` decides the number of decimals."""
+    """The cell has as many decimals as suit the score `like`."""
+    show = partial(formatting.score, like=like)
     margin = interval.high - interval.value
-    is_even = math.isclose(margin, interval.value - interval.low, rel_tol=1e-3)
-    detail = (
-        f"± {formatting.score(margin, like)}"
-        if is_even
-        else ends(interval, lambda value: formatting.score(value, like))
-    )
-    return Cell(formatting.score(interval.value, like), interval.value, detail, interval)
+    is_symmetric = math.isclose(margin, interval.value - interval.low, rel_tol=1e-3)
+    detail = f"± {show(margin)}" if is_symmetric else ends(interval, show)
+    return Cell(show(interval.value), interval.value, detail, interval)
 
 
-def ranged(interval: Interval | None, show: Callable[[float], str], mark: str = "") -> Cell:
+def ranged(interval: Interval | None, show: Callable[[float], str], suffix: str = "") -> Cell:
     if interval is None or math.isnan(interval.value):
         return EMPTY
-    return Cell(show(interval.value) + mark, interval.value, ends(interval, show), interval)
+    return Cell(show(interval.value) + suffix, interval.value, ends(interval, show), interval)
+
+
+def ratio(interval: Interval | None, were_timed_apart: bool = False, machine: str = "") -> Cell:
+    """A dagger refers to the footnote about times that were not taken side by side."""
+    dagger = "†" if were_timed_apart else ""
+    return ranged(interval, formatting.times, formatting.with_machine(dagger, machine))
 
 
 def ends(interval: Interval, show: Callable[[float], str]) -> str:
-    return (
-        ""
-        if math.isnan(interval.low) or interval.low == interval.high
-        else f"{show(interval.low)} to {show(interval.high)}"
-    )
+    if math.isnan(interval.low) or interval.low == interval.high:
+        return ""
+    return f"{show(interval.low)} to {show(interval.high)}"
 
 
-def show_cost(cost: str) -> Callable[[float], str]:
-    return (lambda mib: formatting.size(mib * 2**20)) if cost.endswith("_mib") else formatting.seconds
+def ratio_in_words(interval: Interval, of_what: str) -> str:
+    """Returns, for example, "2.0× the time to fit (1.80× to 2.2×)"."""
+    words = f"{formatting.times(interval.value)} {of_what}"
+    if interval_ends := ends(interval, formatting.times):
+        words += f" ({interval_ends})"
+    return words
 
 
-def cost(entrant: EstimatorResults, which: str, value: float | None = None) -> Cell:
-    """By default its median. It bears the letter of its machine, where there are several."""
-    marks = f" [{entrant.machine}]" if entrant.machine else ""
+def show_cost(field: str) -> Callable[[float], str]:
+    """The name of a trial's field ends in its unit."""
+    return formatting.mebibytes if field.endswith("_mib") else formatting.seconds
+
+
+def cost(estimator: EstimatorResults, field: str, value: float | None = None) -> Cell:
+    """Shows `value`, or else the field's median. The machine's letter follows it, if there are several machines."""
+    show = show_cost(field)
     if value is None:
-        value = entrant.median(which)
+        value = estimator.median(field)
     if not math.isnan(value):
-        return Cell(show_cost(which)(value) + marks, value, machine=entrant.machine)
+        return Cell(formatting.with_machine(show(value), estimator.machine), value, machine=estimator.machine)
     # A contended time is shown only where there is no other, and it has no value to be sorted or exported.
-    contended = [seconds for trial in entrant.succeeded if (seconds := getattr(trial, which)) is not None]
+    contended = [seconds for trial in estimator.succeeded if (seconds := getattr(trial, field)) is not None]
     if not contended:
         return EMPTY
-    return Cell(f"{show_cost(which)(statistics.median(contended))}*{marks}", is_contended=True)
+    starred = f"{show(statistics.median(contended))}*"
+    return Cell(formatting.with_machine(starred, estimator.machine), is_contended=True)

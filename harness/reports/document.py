@@ -2,53 +2,56 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from harness.statistics.means import Interval
 
-Tone = Literal["", "lead", "quiet", "notice", "bad"]
+from .formatting import MISSING
+
+type Tone = Literal["", "lead", "quiet", "notice", "bad"]
+type SeriesMode = Literal["marks", "line", "marked line", "dots", "bars", "dashes", "rule"]
 
 
 @dataclass(frozen=True)
-class Text:
+class Paragraph:
     text: str
     tone: Tone = ""
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeBlock:
     text: str
 
 
 @dataclass(frozen=True)
-class Link:
+class FileLink:
     text: str
-    path: str  # from the page's own folder
+    path: str  # It is relative to the page's folder.
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str
-    value: float = math.nan  # sorts it, and stands for it in CSV
-    detail: str = ""  # in small type
+    value: float = math.nan  # The cell is sorted by this number, which also stands for it in CSV.
+    detail: str = ""  # The page sets this in small type.
     interval: Interval | None = None
-    estimator: str | None = None  # whose mark goes before it
-    shade: float = 0.0  # from 0 to 1
-    machine: str = ""  # its letter, which the text has too
+    estimator: str | None = None  # This estimator's coloured mark goes before the text.
+    shade: float = 0.0  # The background's strength runs from 0 to 1.
+    machine: str = ""  # This is the machine's letter, which the text has too.
     is_contended: bool = False
 
     @property
     def suits_numeric_column(self) -> bool:
-        return self.text == "–" or self.is_contended or not math.isnan(self.value)
+        return self.text == MISSING or self.is_contended or not math.isnan(self.value)
 
     @property
     def in_one_line(self) -> str:
-        return (
-            f"{self.text} {self.detail if self.detail.startswith('±') else f'({self.detail})'}"
-            if self.detail
-            else self.text
-        )
+        if not self.detail:
+            return self.text
+        if self.detail.startswith("±"):
+            return f"{self.text} {self.detail}"
+        return f"{self.text} ({self.detail})"
 
 
 @dataclass(frozen=True)
@@ -58,30 +61,28 @@ class ReportTable:
     rows: Sequence[Sequence[Cell]]
     note: str = ""
     kind: Literal["leaderboard", "figures", "matrix", "prose"] = "figures"
-    highlighted: int = 0  # this many rows at the top
+    highlighted: int = 0  # This many rows at the top stand out.
 
     def only(self, columns: Sequence[str]) -> ReportTable:
-        places = [at for at, name in enumerate(self.columns) if name in columns]
-        rows = [[row[at] for at in places] for row in self.rows]
-        return ReportTable(
-            self.title, [self.columns[at] for at in places], rows, self.note, self.kind, self.highlighted
-        )
+        kept = [index for index, name in enumerate(self.columns) if name in columns]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
 
     @property
     def holds_numbers(self) -> list[bool]:
-        """For each column."""
+        """Whether each column is numeric."""
         return [all(cell.suits_numeric_column for cell in cells) for cells in self.cells_by_column]
 
     @property
     def cells_by_column(self) -> list[list[Cell]]:
-        return [[row[at] for row in self.rows] for at in range(len(self.columns))]
+        return [[row[index] for row in self.rows] for index in range(len(self.columns))]
 
 
 @dataclass(frozen=True)
-class Axis:
+class ChartAxis:
     title: str = ""
     log: bool = False
-    labels: Sequence[str] = ()  # for the positions 0, 1, ... from the top
+    labels: Sequence[str] = ()  # They name the positions 0, 1 and so on, from the top.
     ticks: Sequence[int] = ()
     limits: tuple[float, float] | None = None
 
@@ -90,17 +91,26 @@ class Axis:
 class Series:
     x: Sequence[float]
     y: Sequence[float]
-    estimator: str | None = None  # without one, it is a guide in grey
-    mode: Literal["marks", "line", "marked line", "dots", "bars", "dashes", "rule"] = "marks"
-    x_ends: Sequence[tuple[float, float]] = ()
+    estimator: str | None = None  # A series without one is a grey guide line.
+    mode: SeriesMode = "marks"
+    x_ends: Sequence[tuple[float, float]] = ()  # These are the ends of each point's error bar.
     y_ends: Sequence[tuple[float, float]] = ()
+
+    @staticmethod
+    def of_interval(interval: Interval, row: int, estimator: str) -> Series:
+        """Returns a point with a horizontal error bar, in one row of a labelled axis."""
+        return Series([interval.value], [row], estimator, x_ends=[(interval.low, interval.high)])
+
+    @staticmethod
+    def vertical_guide(x: float, rows: int) -> Series:
+        return Series([x, x], [-0.5, rows - 0.5], mode="dashes")
 
 
 @dataclass(frozen=True)
 class Figure:
     title: str
-    x: Axis
-    y: Axis
+    x: ChartAxis
+    y: ChartAxis
     series: Sequence[Series]
     note: str = ""
 
@@ -110,8 +120,8 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Figures:
-    """Side by side, under one legend."""
+class FigureRow:
+    """Figures side by side, under one legend."""
 
     figures: Sequence[Figure]
     has_legend: bool = True
@@ -127,25 +137,30 @@ class Section:
     blocks: Sequence[Block]
     anchor: str = ""
     is_folded: bool = False
-    subject: str = ""  # goes into the names of the files that its parts are exported to
+    subject: str = ""  # It goes into the names of the files that the section's parts are exported to.
 
-    def parts(self, subject: str = "") -> Iterator[tuple[str, ReportTable | Figure]]:
-        subject = " ".join(filter(None, [subject, self.subject]))
+    def parts(self, outer_subject: str = "") -> Iterator[tuple[str, ReportTable | Figure]]:
+        """Yields every table and figure, with the subjects of the sections around it."""
+        subject = " ".join(filter(None, [outer_subject, self.subject]))
         for block in self.blocks:
             if isinstance(block, Section):
                 yield from block.parts(subject)
-            elif isinstance(block, ReportTable | Figures):
-                yield from ((subject, part) for part in (block.figures if isinstance(block, Figures) else [block]))
+            elif isinstance(block, ReportTable):
+                yield subject, block
+            elif isinstance(block, FigureRow):
+                for figure in block.figures:
+                    yield subject, figure
 
 
-type Block = Text | Code | Link | ReportTable | Figures | Section
+type Block = Paragraph | CodeBlock | FileLink | ReportTable | FigureRow | Section
 
 
 def section(title: str, blocks: Sequence[Block], anchor: str = "", is_folded: bool = False) -> list[Block]:
-    """Nothing, if there is nothing to put in it."""
+    """Returns the section, or an empty list if there is nothing to put in it."""
     return [Section(title, blocks, anchor, is_folded)] if blocks else []
 
 
 def side_by_side(figures: Sequence[Figure], has_legend: bool = True) -> list[Block]:
+    """Returns a row of the figures that show some estimator, or an empty list if none does."""
     drawn = [figure for figure in figures if figure.estimators]
-    return [Figures(drawn, has_legend)] if drawn else []
+    return [FigureRow(drawn, has_legend)] if drawn else []

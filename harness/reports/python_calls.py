@@ -7,14 +7,21 @@ _LINE_LENGTH = 88
 
 
 def python_call(function: str, arguments: list[Any], keywords: dict[str, Any]) -> str:
-    parts = [*map(_literal, arguments), *(f"{name}={_literal(value)}" for name, value in keywords.items())]
-    line = f"{function}({', '.join(parts)})"
-    return line if len(line) <= _LINE_LENGTH else "\n".join([f"{function}(", *(f"    {part}," for part in parts), ")"])
+    parts = [_literal(argument) for argument in arguments]
+    parts += [f"{name}={_literal(value)}" for name, value in keywords.items()]
+    one_line = f"{function}({', '.join(parts)})"
+    if len(one_line) <= _LINE_LENGTH:
+        return one_line
+    indented = [f"    {part}," for part in parts]
+    return "\n".join([f"{function}(", *indented, ")"])
 
 
 def _literal(value: Any) -> str:
+    """A value that has no literal becomes dots, for the user to fill in."""
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
-    return (
-        repr(str(value) if isinstance(value, Path) else value) if isinstance(value, str | Path | int | float) else "..."
-    )
+    if isinstance(value, Path):
+        return repr(str(value))
+    if isinstance(value, str | int | float):
+        return repr(value)
+    return "..."

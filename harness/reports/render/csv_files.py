@@ -9,26 +9,27 @@ from harness.storage.store import BIAS_VARIANCE, COMPARISONS, OVERALL, RESULTS, 
 from harness.storage.written_files import WrittenFiles
 
 
-def write(files: WrittenFiles, results: Results) -> None:
-    frames = {
-        RESULTS: results.results,
-        SUMMARY: results.summary,
-        COMPARISONS: results.comparisons,
-        OVERALL: results.overall,
-        BIAS_VARIANCE: results.bias_variance,
-    }
-    for name, frame in frames.items():
-        if len(frame) or name in (RESULTS, SUMMARY):
+def write(files: WrittenFiles, run: Results) -> None:
+    write_frame(files, RESULTS, run.results)
+    write_frame(files, SUMMARY, run.summary)
+    optional = {COMPARISONS: run.comparisons, OVERALL: run.overall, BIAS_VARIANCE: run.bias_variance}
+    for name, frame in optional.items():
+        if len(frame):
             write_frame(files, name, frame)
-        else:  # it would be that of an earlier plan
-            files.remove(name)
+        else:
+            files.remove(name)  # A file of this name would be left from an earlier plan.
 
 
 def write_frame(files: WrittenFiles, name: str, frame: pd.DataFrame) -> None:
-    columns = [column if column.dtype.kind in "biuf" else column.map(_as_text) for _, column in frame.items()]
-    files.write(name, pd.concat(columns, axis=1).rename(columns=_as_text).to_csv(index=False))
+    columns = []
+    for _, column in frame.items():
+        is_numeric = column.dtype.kind in "biuf"
+        columns.append(column if is_numeric else column.map(_without_formula))
+    files.write(name, pd.concat(columns, axis=1).rename(columns=_without_formula).to_csv(index=False))
 
 
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+def _without_formula(value: Any) -> Any:
+    """A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value

@@ -1,13 +1,14 @@
 """`report.html`: one file that needs no network."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
 from harness.reports import formatting
-from harness.reports.document import Figure, Section
+from harness.reports.document import ChartAxis, Figure, Section, Series
 from harness.storage.store import REPORT
 from harness.storage.written_files import WrittenFiles
 
@@ -22,8 +23,9 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def write(files: WrittenFiles, outline: Section, headline: str, styles: dict[str, Style]) -> None:
+def write(files: WrittenFiles, outline: Section, headline: str, styles: Mapping[str, Style]) -> None:
     figures = [part for _, part in outline.parts() if isinstance(part, Figure)]
+    number_by_id = {id(figure): number for number, figure in enumerate(figures)}
     page = _TEMPLATES.get_template(REPORT).render(
         outline=outline,
         headline=headline,
@@ -31,36 +33,40 @@ def write(files: WrittenFiles, outline: Section, headline: str, styles: dict[str
         figures={
             "grey": GREY,
             "styles": [vars(style) for style in styles.values()],
-            "list": [_plain(one, styles) for one in figures],
+            "list": [_figure_as_json(figure, styles) for figure in figures],
         },
-        numbers={id(figure): number for number, figure in enumerate(figures)},
-        identity=id,
-        kind=lambda block: type(block).__name__,
+        number_of=lambda figure: number_by_id[id(figure)],
+        class_of=lambda block: type(block).__name__,
         plotly=get_plotlyjs(),
     )
     files.write(REPORT, page)
 
 
-def _plain(figure: Figure, styles: dict[str, Style]) -> dict[str, Any]:
-    axes = {
-        name: {**vars(axis), "labels": list(map(formatting.shortened, axis.labels))}
-        for name, axis in (("x", figure.x), ("y", figure.y))
+def _figure_as_json(figure: Figure, styles: Mapping[str, Style]) -> dict[str, Any]:
+    """Returns the figure in the form that `charts.js` draws."""
+    return {
+        "x": _axis_as_json(figure.x),
+        "y": _axis_as_json(figure.y),
+        "series": [_series_as_json(series, styles) for series in figure.series],
     }
-    series = [
-        {
-            **{name: _rounded(getattr(one, name)) for name in ("x", "y", "x_ends", "y_ends")},
-            "mode": one.mode,
-            "name": formatting.printable(one.estimator or ""),
-            "style": styles[one.estimator].number if one.estimator else None,
-        }
-        for one in figure.series
-    ]
-    return {**axes, "series": series}
 
 
-def _rounded(values: Any) -> list[Any]:
-    """JSON has no NaN."""
-    return [
-        _rounded(value) if isinstance(value, tuple) else float(f"{value:.9g}") if math.isfinite(value) else None
-        for value in values
-    ]
+def _axis_as_json(axis: ChartAxis) -> dict[str, Any]:
+    return vars(axis) | {"labels": [formatting.shortened(label) for label in axis.labels]}
+
+
+def _series_as_json(series: Series, styles: Mapping[str, Style]) -> dict[str, Any]:
+    return {
+        "x": _rounded(series.x),
+        "y": _rounded(series.y),
+        "x_ends": [_rounded(ends) for ends in series.x_ends],
+        "y_ends": [_rounded(ends) for ends in series.y_ends],
+        "mode": series.mode,
+        "name": formatting.printable(series.estimator or ""),
+        "style": styles[series.estimator].number if series.estimator else None,
+    }
+
+
+def _rounded(values: Sequence[float]) -> list[float | None]:
+    """JSON has neither NaN nor infinity, so those become null."""
+    return [float(f"{value:.9g}") if math.isfinite(value) else None for value in values]

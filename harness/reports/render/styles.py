@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from harness.storage.records import RunRecord
 
-# Okabe and Ito's first. Each later one is the farthest from those before it, under normal sight and the three kinds of
-# colour blindness alike, among the colours that show on both a light and a dark page.
+# Okabe and Ito's colours come first. Each later colour is the farthest from those before it, under normal sight and the
+# three kinds of colour blindness alike, among the colours that show on both a light and a dark page.
 COLOURS = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#99CC77", "#994433", "#7755DD", "#884477"),
     *("#EEBBAA", "#8899FF", "#BB2200", "#CCBBDD", "#998844", "#AA1199", "#77DD55", "#EE2266", "#227744", "#BB55CC"),
 )
 GREY = "#888888"
-# As Plotly, Matplotlib and CSS write each.
+# Each mark is written three times: for Plotly, for Matplotlib, and as a CSS clip path.
 _MARKS = (
     ("circle", "o", "circle(50%)"),
     ("square", "s", "inset(6%)"),
@@ -28,18 +28,21 @@ _MARKS = (
 class Style:
     number: int
     colour: str
-    symbol: str
-    marker: str
-    outline: str
+    symbol: str  # This is Plotly's name for the mark.
+    marker: str  # This is Matplotlib's.
+    outline: str  # This is its CSS clip path.
 
 
 def styles_of(names: Sequence[str], baselines: Container[str] = ()) -> dict[str, Style]:
-    ordered = sorted(names, key=lambda name: name in baselines)
-    return {
-        name: Style(at, GREY if name in baselines else COLOURS[at % len(COLOURS)], *_MARKS[at % len(_MARKS)])
-        for at, name in enumerate(ordered)
-    }
+    """Baselines are grey, and come last so that they use up none of the most distinct colours."""
+    styles = {}
+    for number, name in enumerate(sorted(names, key=lambda name: name in baselines)):
+        colour = GREY if name in baselines else COLOURS[number % len(COLOURS)]
+        styles[name] = Style(number, colour, *_MARKS[number % len(_MARKS)])
+    return styles
 
 
 def styles_in(plan: RunRecord) -> dict[str, Style]:
-    return styles_of([one.name for one in plan.estimators], {one.name for one in plan.estimators if one.is_baseline})
+    names = [estimator.name for estimator in plan.estimators]
+    baselines = {estimator.name for estimator in plan.estimators if estimator.is_baseline}
+    return styles_of(names, baselines)

@@ -1,105 +1,121 @@
 """Each reimplementation beside its official counterpart, and each variant beside its base."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
-
-from harness.analysis.dataset_results import COSTS, DatasetResults
+from harness.analysis.dataset_results import DatasetResults
 from harness.analysis.rankings import Rankings
 from harness.analysis.results import Results
+from harness.analysis.verdicts import Ranking, estimators_of
 from harness.reports import cells, formatting
-from harness.reports.document import Axis, Block, Cell, Figure, ReportTable, Section, Series, side_by_side
+from harness.reports.costs import COSTS, Cost
+from harness.reports.document import Block, Cell, ChartAxis, Figure, ReportTable, Section, Series, side_by_side
 from harness.statistics.means import Interval
 
 from .versions import version_of
 
-_TITLES = {"fit_seconds": "Fit speed", "predict_seconds": "Predict speed", "peak_memory_mib": "Memory saving"}
 _NOTE = "A variant is paired with its base. A ratio above 1× favours the first of a pair; its interval is at 95%."
-_Ratios = dict[tuple[str, str], list[Interval | None]]  # for each pair of names, one for each cost
-_COLUMNS = ["Dataset", "Estimator", "Against", "Accuracy", "Score less the other's", "p", *_TITLES.values()]
+_GAIN_COLUMNS = [cost.gain for cost in COSTS]
+_PAIR_COLUMNS = ["Estimator", "Against", "Accuracy", "Score less the other's", "p", *_GAIN_COLUMNS]
 
 
-def of_run(results: Results) -> list[Block]:
-    """Over all the datasets, and on each."""
-    contests = results.own_contests
-    if not (rows := [row for contest in contests for row in _rows(contest)]):
+@dataclass(frozen=True)
+class _Gains:
+    """The costs of an estimator's counterpart over the estimator's, so that a ratio above 1 favours the estimator."""
+
+    estimator: str
+    ratios: dict[Cost, Interval | None]
+    were_timed_apart: bool
+
+    def as_cells(self) -> list[Cell]:
+        return [cells.ratio(ratio, self.were_timed_apart) for ratio in self.ratios.values()]
+
+
+def of_run(run: Results) -> list[Block]:
+    """Compares the pairs over all the datasets, and on each."""
+    rows = [_row(results, *pair) for results in run.without_sweeps for pair in _pairs(results)]
+    if not rows:
         return []
-    each = ReportTable("Pairs on each dataset", _COLUMNS, rows, _NOTE)
-    if len(contests) == 1:
-        [contest] = contests
-        names = [entrant.name for entrant in contest.entrants]
-        ratios = {(names[own], names[other]): _ratios(contest, own, other) for own, other in _pairs(contest)}
-        return [each.only(_COLUMNS[1:]), *_figures(ratios)]
-    return [
-        *(_overall(results.standings) if results.standings else []),
-        Section("On each dataset", [each], is_folded=True),
-    ]
+    table = ReportTable("Pairs on each dataset", ["Dataset", *_PAIR_COLUMNS], rows, _NOTE)
+    if len(run.without_sweeps) == 1:
+        [results] = run.without_sweeps
+        gains = [_gains(results, *pair) for pair in _pairs(results)]
+        return [table.only(_PAIR_COLUMNS), *_figures(gains)]
+    blocks = _overall(run.rankings) if run.rankings else []
+    return [*blocks, Section("On each dataset", [table], is_folded=True)]
 
 
-def _overall(standings: Rankings) -> list[Block]:
-    names, ratios, rows = [one.name for one in standings.estimators], _Ratios(), []
-    for own, estimator in enumerate(standings.estimators):
-        if estimator.paired_with in names:
-            other = names.index(estimator.paired_with)
-            ratios[names[own], names[other]] = savings = _ratios(standings, own, other)
-            meetings = standings.meetings(own, other)
-            outcomes = Counter(_outcome(contest, *pair) for contest, pair in meetings)
-            tally = ", ".join(f"{outcome} on {datasets}" for outcome, datasets in sorted(outcomes.items()))
-            mark = "†" * any(contest.were_timed_apart(*pair) for contest, pair in meetings)
-            shown = (cells.ranged(ratio, formatting.times, mark) for ratio in savings)
-            rows.append([cells.name(names[own]), cells.name(names[other]), Cell(tally), *shown])
-    return [ReportTable("Pairs", [*_COLUMNS[1:4], *_TITLES.values()], rows, _NOTE), *_figures(ratios)] if rows else []
+def _overall(rankings: Rankings) -> list[Block]:
+    names = [estimator.name for estimator in rankings.estimators]
+    all_gains = []
+    rows = []
+    for index, estimator in enumerate(rankings.estimators):
+        if estimator.paired_with not in names:
+            continue
+        counterpart = names.index(estimator.paired_with)
+        matchups = rankings.matchups(index, counterpart)
+        outcomes = Counter(_accuracy(matchup.results, matchup.first, matchup.second) for matchup in matchups)
+        tally = ", ".join(f"{outcome} on {datasets}" for outcome, datasets in sorted(outcomes.items()))
+        gains = _gains(rankings, index, counterpart)
+        all_gains.append(gains)
+        rows.append([cells.name(estimator.name), cells.name(names[counterpart]), Cell(tally), *gains.as_cells()])
+    if not rows:
+        return []
+    columns = ["Estimator", "Against", "Accuracy", *_GAIN_COLUMNS]
+    return [ReportTable("Pairs", columns, rows, _NOTE), *_figures(all_gains)]
 
 
-def _ratios(field: DatasetResults | Rankings, own: int, other: int) -> list[Interval | None]:
-    return [field.ratio(cost, other, own) for cost in COSTS]
+def _pairs(results: DatasetResults) -> Iterator[tuple[int, int]]:
+    """Yields the indices of each estimator and its counterpart, if both have a trial that succeeded."""
+    for index, estimator in enumerate(results.estimators):
+        counterpart = results.index_of(estimator.record.paired_with)
+        if counterpart is not None and estimator.succeeded and results.estimators[counterpart].succeeded:
+            yield index, counterpart
 
 
-def _figures(ratios: _Ratios) -> list[Block]:
-    return side_by_side([_figure(title, ratios, at) for at, title in enumerate(_TITLES.values())], has_legend=False)
+def _gains(ranking: Ranking, index: int, counterpart: int) -> _Gains:
+    ratios = {cost: ranking.ratio(cost.field, counterpart, index) for cost in COSTS}
+    return _Gains(estimators_of(ranking)[index].name, ratios, ranking.were_timed_apart(index, counterpart))
 
 
-def _pairs(contest: DatasetResults) -> Iterator[tuple[int, int]]:
-    for place, entrant in enumerate(contest.entrants):
-        other = contest.place_of(entrant.estimator.paired_with)
-        if other is not None and entrant.succeeded and contest.entrants[other].succeeded:
-            yield place, other
-
-
-def _outcome(contest: DatasetResults, own: int, other: int) -> str:
-    if np.isnan(contest.ranks[[own, other]]).any():
+def _accuracy(
+    results: DatasetResults, index: int, counterpart: int
+) -> Literal["better", "worse", "alike", "not compared"]:
+    if not results.are_ranked(index, counterpart):
         return "not compared"
-    if not contest.differ(own, other):
+    if not results.differ(index, counterpart):
         return "alike"
-    return "better" if contest.ranks[own] < contest.ranks[other] else "worse"
+    return "better" if results.ranks[index] < results.ranks[counterpart] else "worse"
 
 
-def _rows(contest: DatasetResults) -> Iterator[list[Cell]]:
-    for own, other in _pairs(contest):
-        like, mark = contest.losses[other, 0], "†" * contest.were_timed_apart(own, other)
-        yield [
-            Cell(contest.dataset.name),
-            *(_name(contest, place) for place in (own, other)),
-            Cell(_outcome(contest, own, other)),
-            cells.score(contest.differences.interval(own, other), like),
-            cells.number(contest.p_values[own, other], formatting.p_value),
-            *(cells.ranged(ratio, formatting.times, mark) for ratio in _ratios(contest, own, other)),
-        ]
-
-
-def _name(contest: DatasetResults, place: int) -> Cell:
-    entrant = contest.entrants[place]
-    return cells.name(entrant.name, version_of(entrant, contest))
-
-
-def _figure(title: str, ratios: _Ratios, at: int) -> Figure:
-    series = [
-        Series([ratio.value], [row], name, x_ends=[(ratio.low, ratio.high)])
-        for row, ((name, _), own) in enumerate(ratios.items())
-        if (ratio := own[at])
+def _row(results: DatasetResults, index: int, counterpart: int) -> list[Cell]:
+    return [
+        Cell(results.dataset.name),
+        _name(results, index),
+        _name(results, counterpart),
+        Cell(_accuracy(results, index, counterpart)),
+        cells.score(results.differences.interval(index, counterpart), like=results.losses[counterpart, 0]),
+        cells.number(results.p_values[index, counterpart], formatting.p_value),
+        *_gains(results, index, counterpart).as_cells(),
     ]
-    even = Series([1, 1], [-0.5, len(ratios) - 0.5], mode="dashes")
-    return Figure(
-        title, Axis("times its counterpart's", log=True), Axis(labels=[name for name, _ in ratios]), [even, *series]
-    )
+
+
+def _name(results: DatasetResults, index: int) -> Cell:
+    estimator = results.estimators[index]
+    return cells.name(estimator.name, version_of(estimator, results))
+
+
+def _figures(all_gains: Sequence[_Gains]) -> list[Block]:
+    return side_by_side([_figure(all_gains, cost) for cost in COSTS], has_legend=False)
+
+
+def _figure(all_gains: Sequence[_Gains], cost: Cost) -> Figure:
+    series = [Series.vertical_guide(1, rows=len(all_gains))]
+    for row, gains in enumerate(all_gains):
+        if ratio := gains.ratios[cost]:
+            series.append(Series.of_interval(ratio, row, gains.estimator))
+    x = ChartAxis("times its counterpart's", log=True)
+    y = ChartAxis(labels=[gains.estimator for gains in all_gains])
+    return Figure(cost.gain, x, y, series)

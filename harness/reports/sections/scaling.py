@@ -3,62 +3,60 @@
 from harness.analysis.scaling import Scaling, exponent
 from harness.planning.sweeps import UNITS
 from harness.reports import cells
-from harness.reports.descriptions import direction
-from harness.reports.document import Axis, Figure, ReportTable, Series
+from harness.reports.costs import FIT_TIME, MEMORY, Cost
+from harness.reports.descriptions import metric_and_direction
+from harness.reports.document import ChartAxis, Figure, ReportTable, Series
+from harness.reports.formatting import with_machine
 from harness.statistics.means import Mean
-
-_COSTS = {"fit_seconds": "fit time, seconds", "peak_memory_mib": "peak memory, MiB"}
 
 
 def title_of(scaling: Scaling) -> str:
     return f"{scaling.name} by {UNITS[scaling.axis]}s"
 
 
-def grid(scaling: Scaling) -> ReportTable:
+def fit_times(scaling: Scaling) -> ReportTable:
     rows = []
-    for name, points in scaling.series().items():
-        entrants = {value: contest.entrants[place] for value, contest, place in points}
-        times = (
-            cells.cost(entrants[value], "fit_seconds") if value in entrants else cells.EMPTY
-            for value, _ in scaling.points
-        )
-        is_one_machine = len({entrant.machine for entrant in entrants.values()}) == 1
-        power = cells.number(exponent(list(entrants.items())), "{:.2f}".format) if is_one_machine else cells.EMPTY
-        rows.append([cells.name(name), *times, power])
+    for name, by_size in scaling.series().items():
+        row = [cells.name(name)]
+        for size in scaling.points:
+            row.append(cells.cost(by_size[size], FIT_TIME.field) if size in by_size else cells.EMPTY)
+        is_one_machine = len({estimator.machine for estimator in by_size.values()}) == 1
+        row.append(cells.number(exponent(by_size), "{:.2f}".format) if is_one_machine else cells.EMPTY)
+        rows.append(row)
     ideal = "-1 is a perfect speed-up" if scaling.axis == "threads" else "1 is in proportion"
     note = f"The exponent is the power that the time follows between the last two sizes; {ideal}."
-    return ReportTable(
-        "Fit time", ["Estimator", *(f"{value:,}" for value, _ in scaling.points), "Exponent"], rows, note
-    )
+    columns = ["Estimator", *(f"{size:,}" for size in scaling.points), "Exponent"]
+    return ReportTable("Fit time", columns, rows, note)
 
 
 def figures(scaling: Scaling) -> list[Figure]:
-    x = Axis(f"{UNITS[scaling.axis]}s", log=True, ticks=[value for value, _ in scaling.points])
-    series, drawn = scaling.series(), []
-    machines = sorted({contest.entrants[place].machine for points in series.values() for _, contest, place in points})
-    for machine in machines:
-        for cost, title in _COSTS.items():
-            lines = []
-            for name, points in series.items():
-                own = {
-                    value: contest.entrants[at]
-                    for value, contest, at in points
-                    if contest.entrants[at].machine == machine
-                }
-                means = [Mean.of(entrant.log_costs(cost)).interval().exp() for entrant in own.values()]
-                ends = [(mean.low, mean.high) for mean in means]
-                lines += [Series(list(own), [mean.value for mean in means], name, "marked line", y_ends=ends)] * bool(
-                    own
-                )
-            heading = title.partition(",")[0].capitalize() + f" [{machine}]" * bool(machine)
-            drawn.append(Figure(heading, x, Axis(title, log=True), lines))
-    if scaling.axis == "threads":
-        return drawn
-    scores = {value: contest.score(contest.dataset.metric).value for value, contest in scaling.points}
-    lines = [
-        Series(
-            [value for value, _, _ in points], [scores[value][place] for value, _, place in points], name, "marked line"
-        )
-        for name, points in series.items()
-    ]
-    return [*drawn, Figure("Accuracy", x, Axis(direction(scaling.points[-1][1])), lines)]
+    x = ChartAxis(f"{UNITS[scaling.axis]}s", log=True, ticks=list(scaling.points))
+    machines = {estimator.machine for by_size in scaling.series().values() for estimator in by_size.values()}
+    drawn = [_cost_figure(scaling, x, cost, machine) for machine in sorted(machines) for cost in (FIT_TIME, MEMORY)]
+    if scaling.axis != "threads":
+        drawn.append(_accuracy_figure(scaling, x))
+    return drawn
+
+
+def _cost_figure(scaling: Scaling, x: ChartAxis, cost: Cost, machine: str) -> Figure:
+    """Each point is a geometric mean over the splits."""
+    lines = []
+    for name, by_size in scaling.series().items():
+        sizes = [size for size, estimator in by_size.items() if estimator.machine == machine]
+        if sizes:
+            means = [Mean.of(by_size[size].log_costs(cost.field)).interval().exp() for size in sizes]
+            ends = [(mean.low, mean.high) for mean in means]
+            lines.append(Series(sizes, [mean.value for mean in means], name, "marked line", y_ends=ends))
+    return Figure(with_machine(cost.name.capitalize(), machine), x, ChartAxis(cost.axis_title, log=True), lines)
+
+
+def _accuracy_figure(scaling: Scaling, x: ChartAxis) -> Figure:
+    lines = []
+    for name, by_size in scaling.series().items():
+        scores = []
+        for size in by_size:
+            results = scaling.points[size]
+            scores.append(results.score(results.dataset.metric).value[results.index_of(name)])
+        lines.append(Series(list(by_size), scores, name, "marked line"))
+    largest = scaling.points[max(scaling.points)]
+    return Figure("Accuracy", x, ChartAxis(metric_and_direction(largest)), lines)

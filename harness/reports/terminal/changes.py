@@ -9,15 +9,15 @@ from harness.analysis.comparing.changes import Change, Changes
 from harness.core.errors import unknown
 from harness.core.wording import count
 from harness.reports import cells, formatting
+from harness.reports.costs import COST_OF_FIELD
 from harness.reports.document import Cell, ReportTable
-from harness.reports.render.exports import as_markdown, escaped_for_markdown
+from harness.reports.render import markdown
 
 from .screen import Screen
-from .summary import print_grid
+from .tables import print_table
 
 Format = Literal["text", "markdown", "json"]
 
-_COSTS = {"fit_seconds": "fit time", "predict_seconds": "predict time", "peak_memory_mib": "memory"}
 _COLUMNS = ["Estimator", "Dataset", "What", "Old", "New", "Change", "p"]
 _SAME = "The versions, the code and the settings are the same."
 
@@ -35,8 +35,8 @@ def print_changes(screen: Screen, changes: Changes, form: str) -> None:
 
 def _print_text(screen: Screen, changes: Changes) -> None:
     screen.say(_subject(changes))
-    for grid in _grids(changes):
-        print_grid(screen, grid.title, grid, ["Change"])
+    for table in _tables(changes):
+        print_table(screen, table.title, table, detailed=["Change"])
     screen.say()
     screen.say("What differs:" if changes.versions else _SAME, "bold")
     for line in changes.versions:
@@ -51,12 +51,12 @@ def _print_text(screen: Screen, changes: Changes) -> None:
 
 
 def _as_markdown(changes: Changes) -> str:
-    parts = [f"**{_conclusion(changes)}** {escaped_for_markdown(_subject(changes))}"]
-    for grid in _grids(changes):
-        parts += [f"### {grid.title}", as_markdown(grid).strip()]
+    parts = [f"**{_conclusion(changes)}** {markdown.escaped(_subject(changes))}"]
+    for table in _tables(changes):
+        parts += [f"### {table.title}", markdown.as_markdown(table).strip()]
     for title, lines in (("Not judged", changes.not_judged), ("What differs", changes.versions)):
         if lines:
-            parts += [f"### {title}", "\n".join(f"- {escaped_for_markdown(line)}" for line in lines)]
+            parts += [f"### {title}", "\n".join(f"- {markdown.escaped(line)}" for line in lines)]
     if sensitivity := _sensitivity(changes):
         parts.append(sensitivity)
     return "\n\n".join(parts)
@@ -99,19 +99,19 @@ def _sensitivity(changes: Changes) -> str | None:
     return sentence
 
 
-def _grids(changes: Changes) -> list[ReportTable]:
+def _tables(changes: Changes) -> list[ReportTable]:
     worse = [_row(change) for change in changes.significant if change.is_worse]
     better = [_row(change) for change in changes.significant if not change.is_worse]
-    return [
-        ReportTable(title, _COLUMNS, rows) for title, rows in (("Regressions", worse), ("Improvements", better)) if rows
-    ]
+    tables = [ReportTable("Regressions", _COLUMNS, worse), ReportTable("Improvements", _COLUMNS, better)]
+    return [table for table in tables if table.rows]
 
 
 def _row(change: Change) -> list[Cell]:
-    if change.what in _COSTS:
+    cost = COST_OF_FIELD.get(change.what)
+    if cost:
         show = cells.show_cost(change.what)
-        size = cells.ranged(change.size, formatting.times)
-    elif math.isnan(change.p_value):
+        size = cells.ratio(change.size)
+    elif math.isnan(change.p_value):  # A count of failures has no test.
         show = formatting.whole
         size = cells.number(change.size.value, "{:+.0f}".format)
     else:
@@ -120,7 +120,7 @@ def _row(change: Change) -> list[Cell]:
     return [
         Cell(change.estimator),
         Cell(change.dataset),
-        Cell(_COSTS.get(change.what, change.what)),
+        Cell(cost.short_name if cost else change.what),
         cells.number(change.old, show),
         cells.number(change.new, show),
         size,

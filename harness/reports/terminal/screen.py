@@ -1,4 +1,4 @@
-"""Printing text that stays text."""
+"""Printing to the terminal, without reading markup or control characters in a user's names."""
 
 from collections.abc import Iterable
 

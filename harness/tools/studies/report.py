@@ -2,22 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
+from harness.analysis.results import Results
 from harness.core.wording import count
 from harness.plugin_api.specs import Finding
 from harness.reports import cells, descriptions
 from harness.reports.document import (
-    Axis,
     Block,
     Cell,
-    Code,
+    ChartAxis,
+    CodeBlock,
     Figure,
-    Link,
+    FileLink,
+    Paragraph,
     ReportTable,
     Section,
     Series,
-    Text,
-    section,
     side_by_side,
 )
 from harness.reports.render import csv_files, html
@@ -27,7 +28,7 @@ from harness.reports.terminal.screen import Screen
 from harness.storage.store import CLAIMS, FINDINGS, REPORT
 from harness.storage.written_files import WrittenFiles
 
-from .conclusions import Conclusion, Conclusions, expectation, verdict_on
+from .conclusions import Conclusion, Conclusions, expectation, grouped_by_quantity, verdict_on
 
 _RULE = (
     "A finding holds if its whole 95% interval is in the expected range, and does not hold if it is all outside. "
@@ -42,69 +43,83 @@ def print_conclusion(screen: Screen, conclusion: Conclusion) -> None:
 
 
 def tally(conclusions: Conclusions) -> str:
-    verdicts: list[str] = [one.verdict for one in conclusions.each]
-    return f"{count(len(verdicts), 'claim')}. " + " ".join(
-        f"{verdict.capitalize()}: {verdicts.count(verdict)}." for verdict in _STYLES
-    )
+    verdicts: list[str] = [conclusion.verdict for conclusion in conclusions.each]
+    counts = [f"{verdict.capitalize()}: {verdicts.count(verdict)}." for verdict in _STYLES]
+    return " ".join([f"{count(len(verdicts), 'claim')}.", *counts])
 
 
 def write(conclusions: Conclusions) -> None:
-    rows = [[Cell(one.study.name), Cell(one.verdict), Cell(one.study.claim)] for one in conclusions.each]
-    overview: list[Block] = [
-        Text(tally(conclusions), "lead"),
-        Text(_RULE, "quiet"),
-        ReportTable("Claims", ["Study", "Verdict", "Claim"], rows),
-    ]
-    blocks: list[Block] = [Section("Verdicts", overview, "verdict")]
-    blocks += [_section(one, f"study-{number}", conclusions) for number, one in enumerate(conclusions.each, 1)]
-    runs = [run.plan for one in conclusions.each for run in one.runs]
-    libraries = {name: version for plan in runs for one in plan.estimators for name, version in one.libraries.items()}
-    facts = setups.machine_facts(runs[0].origins[0].environment, libraries) if runs else {}
-    machine = ReportTable(
-        "Environment", ["Environment", ""], [[Cell(name), Cell(fact)] for name, fact in facts.items()], kind="prose"
-    )
-    blocks += section("Environment", [machine] * bool(facts), anchor="environment")
-    subjects = dict.fromkeys(finding.subject for one in conclusions.each for finding in one.findings)
+    blocks: list[Block] = [_overview(conclusions)]
+    for number, conclusion in enumerate(conclusions.each, 1):
+        blocks.append(_study_section(conclusion, f"study-{number}", conclusions.folder))
+    if runs := [run for conclusion in conclusions.each for run in conclusion.runs]:
+        blocks.append(_environment(runs))
+    subjects = dict.fromkeys(finding.subject for conclusion in conclusions.each for finding in conclusion.findings)
+
     files = WrittenFiles(conclusions.folder)
     csv_files.write_frame(files, CLAIMS, conclusions.claims)
     csv_files.write_frame(files, FINDINGS, conclusions.findings)
     html.write(files, Section("Studies", blocks), "Which claims hold?", styles_of(list(subjects)))
 
 
-def _section(conclusion: Conclusion, anchor: str, conclusions: Conclusions) -> Section:
-    study, groups = conclusion.study, dict[tuple[str, str], list[Finding]]()
-    for finding in conclusion.findings:
-        groups.setdefault((finding.quantity, expectation(finding)), []).append(finding)
-    blocks: list[Block] = [Text(study.claim, "lead"), Text(f"Verdict: {conclusion.verdict}.", "lead")]
-    blocks += [Text(study.description, "quiet")] * bool(study.description)
-    blocks += [Text(f"Not finished: {conclusion.problem}", "bad")] * bool(conclusion.problem)
-    blocks += [Code(conclusion.details)] * bool(conclusion.details)
+def _overview(conclusions: Conclusions) -> Section:
     rows = [
-        [
-            Cell(own.quantity),
-            cells.name(own.subject),
-            cells.ranged(own.interval, "{:.4g}".format),
-            Cell(expectation(own)),
-            Cell(verdict_on(own)),
-        ]
-        for findings in groups.values()
-        for own in findings
+        [Cell(conclusion.study.name), Cell(conclusion.verdict), Cell(conclusion.study.claim)]
+        for conclusion in conclusions.each
     ]
-    blocks += [ReportTable("Findings", ["Quantity", "Of", "Measured", "Expected", "Verdict"], rows)] * bool(rows)
-    blocks += side_by_side([_figure(findings) for findings in groups.values()], has_legend=False)
+    blocks: list[Block] = [
+        Paragraph(tally(conclusions), "lead"),
+        Paragraph(_RULE, "quiet"),
+        ReportTable("Claims", ["Study", "Verdict", "Claim"], rows),
+    ]
+    return Section("Verdicts", blocks, "verdict")
+
+
+def _environment(runs: Sequence[Results]) -> Section:
+    machine = runs[0].plan.origins[0].environment
+    estimators = [estimator for run in runs for estimator in run.plan.estimators]
+    table = setups.facts_table("Environment", setups.machine_facts(machine, estimators))
+    return Section("Environment", [table], "environment")
+
+
+def _study_section(conclusion: Conclusion, anchor: str, folder: Path) -> Section:
+    study = conclusion.study
+    blocks: list[Block] = [Paragraph(study.claim, "lead"), Paragraph(f"Verdict: {conclusion.verdict}.", "lead")]
+    if study.description:
+        blocks.append(Paragraph(study.description, "quiet"))
+    if conclusion.problem:
+        blocks.append(Paragraph(f"Not finished: {conclusion.problem}", "bad"))
+    if conclusion.details:
+        blocks.append(CodeBlock(conclusion.details))
+    if groups := grouped_by_quantity(conclusion.findings):
+        rows = [_row(finding) for findings in groups for finding in findings]
+        blocks.append(ReportTable("Findings", ["Quantity", "Of", "Measured", "Expected", "Verdict"], rows))
+        blocks += side_by_side([_figure(findings) for findings in groups], has_legend=False)
     for run in conclusion.runs:
-        dataset, address = run.plan.datasets[0], (run.folder / REPORT).relative_to(conclusions.folder)
-        blocks.append(
-            Link(f"The trials on {dataset.name}: {descriptions.describe_dataset(dataset)}", address.as_posix())
-        )
-        blocks += [Text(note, "notice") for note in descriptions.footnotes(run) if note[0] in "*†"]
+        dataset = run.plan.datasets[0]
+        path = (run.folder / REPORT).relative_to(folder).as_posix()
+        blocks.append(FileLink(f"The trials on {dataset.name}: {descriptions.describe_dataset(dataset)}", path))
+        blocks += [Paragraph(note, "notice") for note in descriptions.footnotes(run) if note[0] in "*†"]
     return Section(study.name, blocks, anchor)
 
 
+def _row(finding: Finding) -> list[Cell]:
+    return [
+        Cell(finding.quantity),
+        cells.name(finding.subject),
+        cells.ranged(finding.interval, "{:.4g}".format),
+        Cell(expectation(finding)),
+        Cell(verdict_on(finding)),
+    ]
+
+
 def _figure(findings: Sequence[Finding]) -> Figure:
-    bounds = [bound for bound in (findings[0].at_least, findings[0].at_most) if math.isfinite(bound)]
-    series = [Series([bound] * 2, [-0.5, len(findings) - 0.5], mode="dashes") for bound in bounds]
-    for row, one in enumerate(findings):
-        series.append(Series([one.interval.value], [row], one.subject, x_ends=[(one.interval.low, one.interval.high)]))
-    x = Axis(f"expected: {expectation(findings[0])}")
-    return Figure(findings[0].quantity, x, Axis(labels=[one.subject for one in findings]), series)
+    """Draws the findings of one quantity, between dashed lines at the ends of the expected range."""
+    first = findings[0]
+    bounds = [bound for bound in (first.at_least, first.at_most) if math.isfinite(bound)]
+    series = [Series.vertical_guide(bound, rows=len(findings)) for bound in bounds]
+    for row, finding in enumerate(findings):
+        series.append(Series.of_interval(finding.interval, row, finding.subject))
+    x = ChartAxis(f"expected: {expectation(first)}")
+    y = ChartAxis(labels=[finding.subject for finding in findings])
+    return Figure(first.quantity, x, y, series)

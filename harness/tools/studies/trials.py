@@ -18,7 +18,7 @@ from harness.storage.records import TrialRecord
 
 
 class TrialsFailed(Exception):
-    """A study can't be judged without them."""
+    """Some trials of a study did not succeed, so its claim can't be judged."""
 
 
 @dataclass(frozen=True)
@@ -28,52 +28,60 @@ class Trials:
     results: Results
 
     def score(self, estimator: str, metric: str | None = None) -> Interval:
-        if metric is not None and metric not in self._contest.metrics:
-            raise unknown("metric", metric, self._contest.metrics)
-        return self._contest.score_of(self._place(estimator), metric)
+        if metric is not None and metric not in self._on_dataset.metrics:
+            raise unknown("metric", metric, self._on_dataset.metrics)
+        return self._on_dataset.score_of(self._index(estimator), metric)
 
     def score_ratio(self, estimator: str, other: str) -> Interval:
-        """In the ranking metric. The interval is that of their paired difference."""
-        gap = self._contest.differences.interval(self._place(estimator), self._place(other))
-        share = gap.scaled(1 / self.score(other).value)
-        return Interval(1 + share.value, 1 + share.low, 1 + share.high)
+        """Returns the ratio in the ranking metric. Its interval is that of their paired difference."""
+        difference = self._on_dataset.differences.interval(self._index(estimator), self._index(other))
+        relative = difference.scaled(1 / self.score(other).value)
+        return Interval(1 + relative.value, 1 + relative.low, 1 + relative.high)
 
     def cost_ratio(self, cost: str, estimator: str, other: str) -> Interval:
-        """Of `fit_seconds`, `predict_seconds` or `peak_memory_mib`."""
-        return Mean.of(self._entrant(estimator).log_costs(cost) - self._entrant(other).log_costs(cost)).interval().exp()
+        """Returns the ratio of `fit_seconds`, `predict_seconds` or `peak_memory_mib`."""
+        log_ratios = self._results_of(estimator).log_costs(cost) - self._results_of(other).log_costs(cost)
+        return Mean.of(log_ratios).interval().exp()
 
     def values(self, estimator: str, name: str) -> Array:
-        """For each split: a metric, a cost, or one of the `measures` that its `inspect` returned."""
-        entrant = self._entrant(estimator)
-        if name not in (known := _values(entrant.succeeded[0])):
+        """Returns for each split a metric, a cost, or one of the `measures` that the estimator's `inspect` gave."""
+        results = self._results_of(estimator)
+        known = _values(results.succeeded[0])
+        if name not in known:
             raise unknown(f"value of {estimator}:", name, known)
-        return entrant.values(lambda trial: _values(trial).get(name))
+        return results.values(lambda trial: _values(trial).get(name))
 
     def mean(self, values: Sequence[float] | Array, independent: bool = False) -> Interval:
-        """Of a number for each split, allowing for the training rows that the splits share unless `independent`."""
-        return Mean.of(np.asarray(values, float), 0 if independent else self._contest.dataset.test_share).interval()
+        """Averages a number over the splits. Unless `independent`, the interval allows for shared training rows."""
+        test_train_ratio = 0 if independent else self._on_dataset.dataset.test_share
+        return Mean.of(np.asarray(values, float), test_train_ratio).interval()
 
     def predictions(self, estimator: str) -> pd.DataFrame:
-        return self.results.predictions(self._entrant(estimator).name)
+        return self.results.predictions(self._results_of(estimator).name)
 
     def change_in(self, part: str, estimator: str, other: str) -> Interval:
-        """After a run with `bias_variance=True`: its `bias` or `variance` less the other's, in the other's errors."""
-        own, base = (self.results.decomposition(self._contest, self._place(name)) for name in (estimator, other))
-        if own is None or base is None:
+        """Returns the estimator's `bias` or `variance` less the other's, as a share of the other's error.
+
+        It needs a run with `bias_variance=True`.
+        """
+        changed = self.results.decomposition(self._results_of(estimator))
+        base = self.results.decomposition(self._results_of(other))
+        if changed is None or base is None:
             raise UsageError("change_in needs a run with bias_variance=True.")
-        return (own - base).interval(part).scaled(1 / base.interval("error").value)
+        return (changed - base).interval(part).scaled(1 / base.interval("error").value)
 
     @property
-    def _contest(self) -> DatasetResults:
-        return self.results.contests[0]
+    def _on_dataset(self) -> DatasetResults:
+        return self.results.by_dataset[0]
 
-    def _entrant(self, estimator: str) -> EstimatorResults:
-        return self._contest.entrants[self._place(estimator)]
+    def _results_of(self, estimator: str) -> EstimatorResults:
+        return self._on_dataset.estimators[self._index(estimator)]
 
-    def _place(self, estimator: str) -> int:
-        if (place := self._contest.place_of(spec_strings.parse_as_search(estimator).label)) is None:
-            raise unknown("estimator of this run:", estimator, [entrant.name for entrant in self._contest.entrants])
-        return place
+    def _index(self, estimator: str) -> int:
+        index = self._on_dataset.index_of(spec_strings.parse_as_search(estimator).label)
+        if index is None:
+            raise unknown("estimator of this run:", estimator, [known.name for known in self._on_dataset.estimators])
+        return index
 
 
 def _values(trial: TrialRecord) -> dict[str, Any]:
@@ -82,21 +90,22 @@ def _values(trial: TrialRecord) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Lab:
-    """Each run of a study gets a folder of its own, and so resumes like any other."""
+    """Runs the trials of one study. Each run gets a numbered folder, and so resumes like any other."""
 
     _run: Callable[..., Results]
     _folder: Path
     runs: list[Results] = field(default_factory=list)
 
     def run(self, data: Any, estimators: Sequence[Any], **options: Any) -> Trials:
-        """With the options of `harness.run`, on one dataset. The mode is `matched` unless it is given."""
+        """Runs on one dataset, with the options of `harness.run`. The default mode is `matched`."""
         out = self._folder / str(len(self.runs) + 1)
-        results = self._run(data=[data], estimators=list(estimators), **{"mode": "matched", **options}, out=out)
+        options.setdefault("mode", "matched")
+        results = self._run(data=[data], estimators=list(estimators), out=out, **options)
         self.runs.append(results)
-        if len(results.own_contests) > 1:
+        if len(results.without_sweeps) > 1:
             raise UsageError("A study runs on one dataset at a time.")
-        for entrant in results.contests[0].entrants:
-            for trial in filter(None, entrant.trials):
-                if trial.status != "ok":
-                    raise TrialsFailed(f"{entrant.name} has a trial with the status {trial.status}: {trial.message}")
+        for estimator in results.by_dataset[0].estimators:
+            for trial in estimator.trials:
+                if trial and trial.status != "ok":
+                    raise TrialsFailed(f"{estimator.name} has a trial with the status {trial.status}: {trial.message}")
         return Trials(results)

@@ -36,7 +36,7 @@ def test_the_verdict_follows_the_interval_and_only_a_broken_study_is_a_failure(w
     claims = pd.read_csv("out/claims.csv")
     assert list(claims) == ["study", "claim", "measured", "verdict"]
     assert list(claims["verdict"]) == ["holds", "does not hold", "inconclusive", "inconclusive"]
-    assert [bool(one.problem) for one in conclusions.each] == [False, False, False, True]
+    assert [bool(conclusion.problem) for conclusion in conclusions.each] == [False, False, False, True]
     assert not conclusions.ok
 
     scores = pd.read_csv("out/true/1/summary.csv")["score"]

@@ -1,20 +1,39 @@
-const [DRAWN_AT_ONCE, DRAWN_SOON] = [12, 60];
+// Decides when each chart is drawn, prepares the page for printing, and sorts the tables.
+
+const DRAWN_AT_ONCE = 12;
+const DRAWN_SOON = 60;
 const charts = [...document.querySelectorAll(".chart")];
 const isShown = (element) => !element.closest("details:not([open])");
-const drawIfStale = (element) => isShown(element) && element.dataset.width != element.clientWidth && draw(element);
+
+// A chart that has been drawn notes the width at which it was.
+function drawIfStale(element) {
+  if (isShown(element) && Number(element.dataset.width) !== element.clientWidth) draw(element);
+}
 
 for (const element of charts) {
   const { labels, limits } = FIGURES.list[element.dataset.figure].y;
-  if (labels.length) element.style.height = `${70 + 24 * (limits ? limits[1] - limits[0] : labels.length)}px`;
+  const rows = limits ? limits[1] - limits[0] : labels.length;
+  if (labels.length) element.style.height = `${70 + 24 * rows}px`;
 }
 
 // In a large report, a chart is drawn only when the reader comes near it.
-const onApproach = new IntersectionObserver(
-  (entries) => entries.forEach((entry) => entry.isIntersecting && drawIfStale(entry.target)), { rootMargin: "800px" },
-);
-const onResize = new ResizeObserver((entries) => entries.forEach(({ target }) => target.dataset.width && drawIfStale(target)));
-charts.forEach((element) => [onApproach, onResize].forEach((observer) => observer.observe(element)));
-charts.filter(isShown).slice(0, DRAWN_SOON).forEach((element, at) => (at < DRAWN_AT_ONCE ? draw(element) : setTimeout(drawIfStale, 0, element)));
+const onApproach = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) {
+    if (isIntersecting) drawIfStale(target);
+  }
+}, { rootMargin: "800px" });
+const onResize = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (target.dataset.width) drawIfStale(target);
+  }
+});
+for (const element of charts) {
+  onApproach.observe(element);
+  onResize.observe(element);
+}
+const shownAtFirst = charts.filter(isShown);
+for (const element of shownAtFirst.slice(0, DRAWN_AT_ONCE)) draw(element);
+for (const element of shownAtFirst.slice(DRAWN_AT_ONCE, DRAWN_SOON)) setTimeout(drawIfStale, 0, element);
 
 const redraw = () => charts.filter((element) => element.dataset.width && isShown(element)).forEach(draw);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
@@ -46,9 +65,14 @@ function sortBy(header) {
   const cell = (row) => row.cells[header.cellIndex];
   const value = (row) => Number(cell(row).dataset.value?.replace("inf", "Infinity"));
   const byWords = (a, b) => direction * cell(a).textContent.localeCompare(cell(b).textContent, "en", { numeric: true });
+  // A cell without a number goes last in either direction.
   const byValue = (a, b) => isNaN(value(a)) - isNaN(value(b)) || direction * (value(a) - value(b)) || 0;
   body.append(...[...body.rows].sort(header.classList.contains("words") ? byWords : byValue));
   for (const other of header.parentElement.children) other.ariaSort = null;
   header.ariaSort = direction === 1 ? "ascending" : "descending";
 }
-addEventListener("click", ({ target }) => target.closest("th")?.querySelector("button") && sortBy(target.closest("th")));
+
+addEventListener("click", ({ target }) => {
+  const header = target.closest("th");
+  if (header?.querySelector("button")) sortBy(header);
+});

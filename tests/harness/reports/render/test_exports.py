@@ -56,14 +56,15 @@ def test_the_diagnostics_are_scikit_learns(classes):
     random = np.random.default_rng(0)
     shares, weights = random.dirichlet(np.ones(classes), 2000), random.random(2000)
     truth = (shares.cumsum(axis=1) < random.random((2000, 1))).sum(axis=1)
-    answers, guess = Predictions(np.arange(2000), truth, shares, weights), shares.argmax(axis=1)
-    matrix = diagnostics.confusion(answers)
+    predictions = Predictions(np.arange(2000), truth, shares, weights)
+    guess = shares.argmax(axis=1)
+    matrix = diagnostics.confusion(predictions)
     np.testing.assert_allclose(matrix, metrics.confusion_matrix(truth, guess, sample_weight=weights))
     expected = metrics.precision_recall_fscore_support(truth, guess, average=None, sample_weight=weights)[:2]
     np.testing.assert_allclose(diagnostics.precision_and_recall(matrix), expected)
     scores = shares if classes > 2 else shares[:, 1]
     area = metrics.roc_auc_score(truth, scores, sample_weight=weights, multi_class="ovr", average="micro")
-    assert metrics.auc(*diagnostics.roc(answers)) == pytest.approx(area, abs=0.002)
+    assert metrics.auc(*diagnostics.roc(predictions)) == pytest.approx(area, abs=0.002)
     events, stated = (truth == guess, shares.max(axis=1)) if classes > 2 else (truth, scores)
     expected = calibration_curve(events, stated, n_bins=10, strategy="quantile")[::-1]
-    np.testing.assert_allclose(diagnostics.calibration(Predictions(answers.rows, truth, shares, None)), expected)
+    np.testing.assert_allclose(diagnostics.calibration(Predictions(predictions.rows, truth, shares, None)), expected)

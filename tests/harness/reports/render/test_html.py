@@ -80,7 +80,9 @@ def test_a_full_report_draws_sorts_and_fits_every_screen(run, plugin, visit):
     light = ink()
     page.set_viewport_size({"width": 390, "height": 800})
     page.emulate_media(color_scheme="dark")
-    page.wait_for_function("[...document.querySelectorAll('.chart[data-width]')].every(own => own.dataset.width < 390)")
+    page.wait_for_function(
+        "[...document.querySelectorAll('.chart[data-width]')].every(chart => chart.dataset.width < 390)"
+    )
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert ink() != light
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
