@@ -69,7 +69,7 @@ def test_copies_with_other_seeds(run, benchmark, figures, data):
             copies = noisy.replace("]", f",random_state={seeds}]")
             [contest] = run(
                 data=source, estimators=copies, folds=None, mode="matched", threads=1, in_process=True
-            ).contests
+            ).by_dataset
             yield [own[np.triu_indices(SEEDS, 1)] for own in (contest.differences.p_value, contest.p_values)]
 
     benchmark.group = "seeds called different"

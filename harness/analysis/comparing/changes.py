@@ -13,7 +13,7 @@ from harness.analysis.results import Results
 from harness.core.errors import UsageError
 from harness.core.spec_strings import label_without_env
 from harness.core.wording import listing
-from harness.statistics.means import LEVEL, Interval, adjusted, holm_adjusted
+from harness.statistics.means import LEVEL, Interval, fdr_adjusted, holm_adjusted
 
 from .cost_tests import FEWEST_SPLITS, CostTest, cost_tests, has_like_costs
 from .pairs import Pair, pairs_between, pairs_within
@@ -91,7 +91,7 @@ class Changes:
         """What else differs, and may be the cause."""
         found: dict[str, None] = {}
         for pair in self._pairs:
-            is_searched = any(entrant.origin.settings.mode == "tuned" for entrant in pair.both.entrants)
+            is_searched = any(entrant.origin.settings.mode == "tuned" for entrant in pair.both.estimators)
             with_parameters = not is_searched and bool(pair.old.succeeded and pair.new.succeeded)
             old = _circumstances(pair.old, with_parameters)
             new = _circumstances(pair.new, with_parameters)
@@ -108,8 +108,8 @@ class Changes:
     @cached_property
     def _pairs(self) -> list[Pair]:
         if self.is_one_run:
-            return pairs_within(self.new.contests)
-        return pairs_between(self.old.contests, self.new.contests)
+            return pairs_within(self.new.by_dataset)
+        return pairs_between(self.old.by_dataset, self.new.by_dataset)
 
     @cached_property
     def _cost_tests(self) -> dict[str, list[CostTest]]:
@@ -129,7 +129,7 @@ class Changes:
             return
         # Scores that are the same on every split pose no question, and so don't count among the tests.
         pairs = [pair for pair in self._pairs if abs(pair.both.differences.value[1, 0]) > 0]
-        p_values = adjusted(np.array([pair.both.differences.p_value[1, 0] for pair in pairs]))
+        p_values = fdr_adjusted(np.array([pair.both.differences.p_value[1, 0] for pair in pairs]))
         for pair, p_value in zip(pairs, p_values, strict=True):
             both = pair.both
             size = both.differences.interval(1, 0)
@@ -161,7 +161,7 @@ class Changes:
                 yield f"The splits of {name} differ; use the same --seed, --folds and --repeats."
 
     def _unpaired_estimators(self) -> Iterator[str]:
-        paired = {entrant.name for pair in self._pairs for entrant in pair.both.entrants}
+        paired = {entrant.name for pair in self._pairs for entrant in pair.both.estimators}
         old = {estimator.name for estimator in self.old.plan.estimators}
         new = {estimator.name for estimator in self.new.plan.estimators}
         if self.is_one_run:
@@ -186,7 +186,7 @@ class Changes:
         causes: dict[str, list[Pair]] = {}
         for pair in self._pairs:
             lacking = " and ".join(aspect for aspect in aspects if (aspect, id(pair)) not in tested)
-            if lacking and pair.old.succeeded and pair.new.succeeded and not pair.new.estimator.is_baseline:
+            if lacking and pair.old.succeeded and pair.new.succeeded and not pair.new.record.is_baseline:
                 causes.setdefault(f"The {lacking} of {{}} could not be judged: {_cause(pair)}.", []).append(pair)
         for sentence, pairs in causes.items():
             yield sentence.replace("{}", _named(pairs))
@@ -198,7 +198,7 @@ def _cause(pair: Pair) -> str:
         return "the number of threads differs; give both runs the same --threads"
     if not has_like_costs(pair):
         return "the processor differs"
-    if any(not entrant.is_timed(trial) for entrant in pair.both.entrants for trial in entrant.succeeded):
+    if any(not entrant.is_timed(trial) for entrant in pair.both.estimators for trial in entrant.succeeded):
         return "other programs took CPU time from the trials; repeat the runs' commands to time them again"
     return f"it takes {FEWEST_SPLITS} splits or more; use --folds or --repeats"
 
@@ -214,13 +214,13 @@ def _circumstances(entrant: EstimatorResults, with_parameters: bool) -> dict[str
     parameters = entrant.succeeded[0].parameters if with_parameters else {}
     return {
         **machine.libraries,
-        **entrant.estimator.libraries,
-        "Python": entrant.estimator.python or machine.python,
+        **entrant.record.libraries,
+        "Python": entrant.record.python or machine.python,
         "system": machine.system,
         "processor": machine.processor,
         "mode": settings.mode,
         "budget": str(settings.budget or "not set"),
         "threads": entrant.threads,
-        f"the code of {name}": entrant.estimator.code[:8],
+        f"the code of {name}": entrant.record.code[:8],
         **{f"{key} of {name}": value for key, value in parameters.items()},
     }

@@ -61,7 +61,7 @@ def cost_tests(pairs: Sequence[Pair], cost: str) -> Iterator[CostTest]:
 
 
 def has_like_costs(pair: Pair) -> bool:
-    return pair.is_on_like_hardware and not pair.new.estimator.is_baseline
+    return pair.is_on_like_hardware and not pair.new.record.is_baseline
 
 
 def _log_ratios(pair: Pair, cost: str) -> Array:

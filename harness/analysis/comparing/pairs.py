@@ -20,11 +20,11 @@ class Pair:
 
     @property
     def old(self) -> EstimatorResults:
-        return self.both.entrants[0]
+        return self.both.estimators[0]
 
     @property
     def new(self) -> EstimatorResults:
-        return self.both.entrants[1]
+        return self.both.estimators[1]
 
     @property
     def is_on_like_hardware(self) -> bool:
@@ -45,7 +45,7 @@ def pairs_between(old: Sequence[DatasetResults], new: Sequence[DatasetResults]) 
             olds = _by_name(before)
             for name, entrant in _by_name(contest).items():
                 if name in olds:
-                    pairs.append(Pair(replace(contest, entrants=[olds[name], entrant]), were_alternated=False))
+                    pairs.append(Pair(replace(contest, estimators=[olds[name], entrant]), were_alternated=False))
     return pairs
 
 
@@ -54,11 +54,11 @@ def pairs_within(contests: Sequence[DatasetResults]) -> list[Pair]:
     pairs = []
     for contest in contests:
         firsts: dict[str, EstimatorResults] = {}
-        for place, entrant in enumerate(contest.entrants):
+        for place, entrant in enumerate(contest.estimators):
             first = firsts.setdefault(label_without_env(entrant.name), entrant)
             if first is not entrant:
-                is_apart = contest.were_timed_apart(contest.entrants.index(first), place)
-                pairs.append(Pair(replace(contest, entrants=[first, entrant]), were_alternated=not is_apart))
+                is_apart = contest.were_timed_apart(contest.estimators.index(first), place)
+                pairs.append(Pair(replace(contest, estimators=[first, entrant]), were_alternated=not is_apart))
     return pairs
 
 
@@ -68,9 +68,9 @@ def _identity(contest: DatasetResults) -> tuple[str, str, str]:
 
 def _by_name(contest: DatasetResults) -> dict[str, EstimatorResults]:
     """An estimator's environment is what changes between two runs, so it counts only where a run has several."""
-    uses = Counter(label_without_env(entrant.name) for entrant in contest.entrants)
+    uses = Counter(label_without_env(entrant.name) for entrant in contest.estimators)
     names = {}
-    for entrant in contest.entrants:
+    for entrant in contest.estimators:
         plain = label_without_env(entrant.name)
         names[plain if uses[plain] == 1 else entrant.name] = entrant
     return names

@@ -34,7 +34,7 @@ def shop(write):
 @pytest.mark.parametrize("name", ["lightgbm", "sklearn-gbdt"])
 def test_the_reports_code_refits_the_model_that_was_measured(run, shop, name):
     outcome = run(data=shop, target="kind", test="test.csv", estimators=name, folds=None, mode="matched")
-    code = refit_code(outcome.plan.datasets[0], outcome.contests[0].entrants[0])
+    code = refit_code(outcome.plan.datasets[0], outcome.by_dataset[0].estimators[0])
     exec(code, scope := {})
     model, measured = pickle.loads(pickle.dumps(scope["model"])), outcome.predictions(name)
     np.testing.assert_allclose(model.predict_proba("test.csv"), measured[["p(cheap)", "p(dear)"]])

@@ -22,18 +22,20 @@ def test_a_sweep_varies_one_thing_at_a_time_on_the_same_test_rows(run, plugin):
     assert "leaves out 9,999 training rows" in outcome.plan.datasets[0].notes[0]
     assert outcome.overall.empty
 
-    by_rows, by_features, by_threads = scalings_of(outcome.contests)
-    assert [[value for value, _ in one.points] for one in (by_rows, by_features, by_threads)] == [
+    by_rows, by_features, by_threads = scalings_of(outcome.by_dataset)
+    assert [list(scaling.points) for scaling in (by_rows, by_features, by_threads)] == [
         [100, 400, 800],
         [2, 6],
         [1, 2],
     ]
-    assert exponent([(value, contest.entrants[0]) for value, contest in by_rows.points]) == pytest.approx(1, abs=0.5)
+    assert exponent({rows: results.estimators[0] for rows, results in by_rows.points.items()}) == pytest.approx(
+        1, abs=0.5
+    )
 
 
 def test_a_grid_of_generated_sizes_is_a_sweep_too(run):
-    [scaling] = scalings_of(run(data="dense[rows=[100,200],features=3]", folds=1).contests)
-    assert (scaling.name, scaling.axis, [value for value, _ in scaling.points]) == (
+    [scaling] = scalings_of(run(data="dense[rows=[100,200],features=3]", folds=1).by_dataset)
+    assert (scaling.name, scaling.axis, list(scaling.points)) == (
         "dense[features=3]",
         "rows",
         [80, 160],

@@ -56,8 +56,8 @@ def test_a_curve_follows_the_clock_and_is_taken_outside_the_fit(run, write):
     assert clocked.curve.seconds[0] >= 0.11
     assert unclocked.curve.seconds[0] == pytest.approx(unclocked.fit_seconds / 10, rel=0.02)
 
-    course = learning_curves.learning_curves_of(outcome.contests[0])[0]
-    assert course.reaches(1.01)[1] == 6
+    curve = learning_curves.learning_curves_of(outcome.by_dataset[0])[0]
+    assert curve.rounds_to(1.01) == 6
     assert 0.159 < outcome.summary["seconds_to_quality"][0] < clocked.fit_seconds - 0.04
     assert (fussy.status, fussy.predict_one_seconds) == ("ok", None)
     assert "too few" in fussy.notes[0]
@@ -80,6 +80,6 @@ def test_each_split_has_a_seed_of_its_own(run):
 def test_copies_with_other_seeds_are_alike_and_a_real_gap_is_found(run, folds):
     copies = f"sklearn-cart[max_depth=4,min_samples_leaf=30,max_features=3,random_state={list(range(10))}]"
     outcome = run(data="dense[rows=6000,features=6]", estimators=[copies, "baseline"], folds=folds)
-    differences = outcome.contests[0].differences
+    differences = outcome.by_dataset[0].differences
     assert np.mean(differences.p_value[np.triu_indices(10, 1)] < 0.05) <= 0.1
     assert not outcome.summary.set_index("estimator").loc["baseline", "like_best"]
