@@ -109,9 +109,7 @@ def trial_notes(results: DatasetResults) -> list[str]:
 
 def footnotes(run: Results) -> list[str]:
     plan = run.plan
-    notes = [*_machine_notes(plan), *_cluster_notes(run), *_gpu_notes(plan), *_contention_notes(run)]
-    if run.summary["mixed_invocations"].any():
-        notes.append(_TIMED_APART)
+    notes = [*_machine_notes(plan), *_cluster_notes(run), *_gpu_notes(plan), *timing_notes(run)]
     if run.summary["unmatched"].any():
         notes.append(_UNMATCHED)
     if any(estimator.untuned for estimator in plan.estimators):
@@ -123,6 +121,13 @@ def footnotes(run: Results) -> list[str]:
     if run.not_run:
         notes.append(f"Not run yet: {count(run.not_run, 'trial')}. Repeat the command to go on.")
     return notes
+
+
+def timing_notes(run: Results) -> Iterator[str]:
+    """Yields the footnotes about times that were disturbed, or not taken side by side."""
+    yield from _contention_notes(run)
+    if run.summary["mixed_invocations"].any():
+        yield _TIMED_APART
 
 
 def _machine_notes(plan: RunRecord) -> Iterator[str]:

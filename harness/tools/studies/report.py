@@ -99,7 +99,7 @@ def _study_section(conclusion: Conclusion, anchor: str, folder: Path) -> Section
         dataset = run.plan.datasets[0]
         path = (run.folder / REPORT).relative_to(folder).as_posix()
         blocks.append(FileLink(f"The trials on {dataset.name}: {descriptions.describe_dataset(dataset)}", path))
-        blocks += [Paragraph(note, "notice") for note in descriptions.footnotes(run) if note[0] in "*†"]
+        blocks += [Paragraph(note, "notice") for note in descriptions.timing_notes(run)]
     return Section(study.name, blocks, anchor)
 
 

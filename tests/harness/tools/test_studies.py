@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import harness
+from harness.tools.studies import report
+from harness.tools.studies.conclusions import Conclusion, Conclusions
 
 pytestmark = pytest.mark.in_process
 
@@ -84,3 +86,10 @@ def test_the_decomposition_finds_the_variance_that_theory_gives(run):
     squared = (outcome.results["rmse"] ** 2).groupby(outcome.results["estimator"]).mean()
     assert linear["bias"] + linear["variance"] == pytest.approx(squared[linear["estimator"]])
     assert "Bias and variance" in (outcome.folder / "report.html").read_text("utf-8")
+
+
+def test_the_report_says_when_other_programs_disturbed_a_studys_times(stored, workdir):
+    run = stored({"data": {"cart": [0.3, 0.2]}}, folder="studies/speed/1", fields=lambda *_: {"contended": True})
+    conclusion = Conclusion(harness.Study("speed", "It is fast.", lambda _: []), findings=[], runs=[run])
+    report.write(Conclusions(run.folder.parents[1], [conclusion]))
+    assert "Other programs took CPU time from 2 trials" in (workdir / "studies/report.html").read_text("utf-8")
