@@ -91,7 +91,7 @@ class Changes:
         """What else differs, and may be the cause."""
         found: dict[str, None] = {}
         for pair in self._pairs:
-            is_searched = any(entrant.origin.settings.mode == "tuned" for entrant in pair.both.estimators)
+            is_searched = any(estimator.origin.settings.mode == "tuned" for estimator in pair.both.estimators)
             with_parameters = not is_searched and bool(pair.old.succeeded and pair.new.succeeded)
             old = _circumstances(pair.old, with_parameters)
             new = _circumstances(pair.new, with_parameters)
@@ -161,7 +161,7 @@ class Changes:
                 yield f"The splits of {name} differ; use the same --seed, --folds and --repeats."
 
     def _unpaired_estimators(self) -> Iterator[str]:
-        paired = {entrant.name for pair in self._pairs for entrant in pair.both.estimators}
+        paired = {estimator.name for pair in self._pairs for estimator in pair.both.estimators}
         old = {estimator.name for estimator in self.old.plan.estimators}
         new = {estimator.name for estimator in self.new.plan.estimators}
         if self.is_one_run:
@@ -198,7 +198,7 @@ def _cause(pair: Pair) -> str:
         return "the number of threads differs; give both runs the same --threads"
     if not has_like_costs(pair):
         return "the processor differs"
-    if any(not entrant.is_timed(trial) for entrant in pair.both.estimators for trial in entrant.succeeded):
+    if any(not estimator.is_timed(trial) for estimator in pair.both.estimators for trial in estimator.succeeded):
         return "other programs took CPU time from the trials; repeat the runs' commands to time them again"
     return f"it takes {FEWEST_SPLITS} splits or more; use --folds or --repeats"
 
@@ -207,20 +207,20 @@ def _named(pairs: list[Pair]) -> str:
     return listing((f"{pair.new.name} on {pair.both.dataset.name}" for pair in pairs), most=6)
 
 
-def _circumstances(entrant: EstimatorResults, with_parameters: bool) -> dict[str, object]:
-    machine = entrant.origin.environment
-    settings = entrant.origin.settings
-    name = label_without_env(entrant.name)
-    parameters = entrant.succeeded[0].parameters if with_parameters else {}
+def _circumstances(estimator: EstimatorResults, with_parameters: bool) -> dict[str, object]:
+    machine = estimator.origin.environment
+    settings = estimator.origin.settings
+    name = label_without_env(estimator.name)
+    parameters = estimator.succeeded[0].parameters if with_parameters else {}
     return {
         **machine.libraries,
-        **entrant.record.libraries,
-        "Python": entrant.record.python or machine.python,
+        **estimator.record.libraries,
+        "Python": estimator.record.python or machine.python,
         "system": machine.system,
         "processor": machine.processor,
         "mode": settings.mode,
         "budget": str(settings.budget or "not set"),
-        "threads": entrant.threads,
-        f"the code of {name}": entrant.record.code[:8],
+        "threads": estimator.threads,
+        f"the code of {name}": estimator.record.code[:8],
         **{f"{key} of {name}": value for key, value in parameters.items()},
     }

@@ -38,39 +38,39 @@ class Pair:
 
 
 def pairs_between(old: Sequence[DatasetResults], new: Sequence[DatasetResults]) -> list[Pair]:
-    earlier = {_identity(contest): contest for contest in old}
+    earlier = {_identity(results): results for results in old}
     pairs = []
-    for contest in new:
-        if before := earlier.get(_identity(contest)):
+    for results in new:
+        if before := earlier.get(_identity(results)):
             olds = _by_name(before)
-            for name, entrant in _by_name(contest).items():
+            for name, estimator in _by_name(results).items():
                 if name in olds:
-                    pairs.append(Pair(replace(contest, estimators=[olds[name], entrant]), were_alternated=False))
+                    pairs.append(Pair(replace(results, estimators=[olds[name], estimator]), were_alternated=False))
     return pairs
 
 
-def pairs_within(contests: Sequence[DatasetResults]) -> list[Pair]:
+def pairs_within(by_dataset: Sequence[DatasetResults]) -> list[Pair]:
     """Of an estimator's environments, the one that was named first is the old one."""
     pairs = []
-    for contest in contests:
+    for results in by_dataset:
         firsts: dict[str, EstimatorResults] = {}
-        for place, entrant in enumerate(contest.estimators):
-            first = firsts.setdefault(label_without_env(entrant.name), entrant)
-            if first is not entrant:
-                is_apart = contest.were_timed_apart(contest.estimators.index(first), place)
-                pairs.append(Pair(replace(contest, estimators=[first, entrant]), were_alternated=not is_apart))
+        for index, estimator in enumerate(results.estimators):
+            first = firsts.setdefault(label_without_env(estimator.name), estimator)
+            if first is not estimator:
+                is_apart = results.were_timed_apart(results.estimators.index(first), index)
+                pairs.append(Pair(replace(results, estimators=[first, estimator]), were_alternated=not is_apart))
     return pairs
 
 
-def _identity(contest: DatasetResults) -> tuple[str, str, str]:
-    return contest.dataset.name, contest.dataset.content_hash, contest.dataset.splits_hash
+def _identity(results: DatasetResults) -> tuple[str, str, str]:
+    return results.dataset.name, results.dataset.content_hash, results.dataset.splits_hash
 
 
-def _by_name(contest: DatasetResults) -> dict[str, EstimatorResults]:
+def _by_name(results: DatasetResults) -> dict[str, EstimatorResults]:
     """An estimator's environment is what changes between two runs, so it counts only where a run has several."""
-    uses = Counter(label_without_env(entrant.name) for entrant in contest.estimators)
+    uses = Counter(label_without_env(estimator.name) for estimator in results.estimators)
     names = {}
-    for entrant in contest.estimators:
-        plain = label_without_env(entrant.name)
-        names[plain if uses[plain] == 1 else entrant.name] = entrant
+    for estimator in results.estimators:
+        plain = label_without_env(estimator.name)
+        names[plain if uses[plain] == 1 else estimator.name] = estimator
     return names
