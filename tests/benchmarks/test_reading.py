@@ -11,7 +11,7 @@ import pytest
 PROGRAM = """
 import sys
 from harness.data.sources import Entry, load_all
-from harness.workers.instruments import Meter
+from harness.workers.measuring.time_and_memory import Meter
 
 def load(path):
     return load_all([Entry(path, {"target": "y"})], {}, {}, None, seed=0)[0].table

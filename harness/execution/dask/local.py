@@ -66,7 +66,7 @@ def local_cluster(workers: int, threads: int = 1, *, restarts: bool = False) -> 
 
 def _stop(workers: list[subprocess.Popen[bytes]]) -> None:
     """Their scheduler has closed, and has told them to."""
-    from harness.core.processes import kill_group
+    from harness.workers.processes import kill_group  # It imports psutil, which `--help` should not wait for.
 
     for worker in workers:
         with contextlib.suppress(subprocess.TimeoutExpired):
