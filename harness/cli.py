@@ -173,8 +173,15 @@ def verify(plugins: Plugins = None) -> None:
     from harness.plugin_api.registry import Registry
     from harness.reports.terminal.screen import Screen
     from harness.tools import verify
+    from harness.tools.printing import comparisons
 
-    raise typer.Exit(0 if verify.verify(Registry(plugins or []), Screen()) else 1)
+    registry = Registry(plugins or [])
+    screen = Screen()
+    screen.warn(registry.problems)
+    comparisons.print_introduction(screen)
+    results = verify.verify(registry)
+    comparisons.print_results(screen, results)
+    raise typer.Exit(1 if any(result.status == "mismatch" for result in results) else 0)
 
 
 @app.command()
@@ -215,7 +222,7 @@ def new_plugin(
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # a large report makes millions of objects, and collecting took a tenth of its time
+    gc.set_threshold(50_000)  # A large report makes millions of objects, and collecting took a tenth of its time.
     try:
         app()
     except UsageError as error:

@@ -54,7 +54,9 @@ class RunOptions(DataOptions):
 
     def settings(self, default_mode: Mode) -> Settings:
         """A budget alone asks for tuning."""
-        mode = self.mode or ("tuned" if self.budget else default_mode)
+        mode = self.mode
+        if mode is None:
+            mode = "tuned" if self.budget else default_mode
         if self.budget and mode != "tuned":
             raise UsageError(f"--budget belongs to --mode tuned; the {mode} mode searches nothing.")
         if self.scheduler and self.in_process:
@@ -62,7 +64,7 @@ class RunOptions(DataOptions):
         if self.device == "cuda":
             if self.scheduler or self.in_process:
                 raise UsageError("--device cuda works with neither --scheduler nor --in-process.")
-            gpu.find()  # a missing one should not have to wait for the data to load
+            gpu.find()  # A missing GPU is reported before the data is loaded.
         pairs = self.repeats if "repeats" in self.model_fields_set else _PAIRS_OF_HALVES
         return Settings(
             mode=mode,
@@ -79,11 +81,11 @@ class RunOptions(DataOptions):
     def backend_options(self) -> BackendOptions:
         return BackendOptions(self.scheduler, self.threads, self.memory_limit, self.device, self.in_process)
 
-    def about_data(self) -> dict[str, Any]:
+    def data_options(self) -> dict[str, Any]:
         return {name: value for name, value in self.stated().items() if name in DataOptions.model_fields}
 
     def entries(self, where: str = "") -> list[Entry]:
-        return [_entry(item, f"{where}data[{place}].") for place, item in enumerate(self.data, 1)]
+        return [_entry(item, f"{where}data[{number}].") for number, item in enumerate(self.data, 1)]
 
 
 def _entry(item: Any, where: str) -> Entry:
@@ -96,41 +98,54 @@ def _entry(item: Any, where: str) -> Entry:
 
 
 def read_suite_file(path: Path) -> RunOptions:
-    """Its paths count from its own folder."""
+    """The file's paths count from its own folder."""
     try:
         content = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UsageError(f"Can't read the suite file {path}. {describe(error)}") from error
-    call = RunOptions.checked(content, f"{path}: ")
-    entries = call.entries(f"{path}: ")
-    texts = {"estimators": call.estimators, "plugins": call.plugins, "data": [entry.source for entry in entries]}
-    texts["test"] = [
-        test for test in (call.test, *(entry.options.get("test") for entry in entries)) if test is not None
+    options = RunOptions.checked(content, f"{path}: ")
+    entries = options.entries(f"{path}: ")
+    _check_texts(path, options, entries)
+    folder = path.parent
+
+    stated = _with_test_in(folder, options.stated())
+    stated["data"] = [
+        Entry(_located_in(folder, str(entry.source)), _with_test_in(folder, entry.options), entry.name)
+        for entry in entries
     ]
-    for key, values in texts.items():
+    if options.estimators:
+        stated["estimators"] = [label for text in options.estimators for label in _with_envs_in(folder, text)]
+    stated["plugins"] = [_located_in(folder, name) for name in options.plugins]
+    stated["out"] = folder / options.out if options.out else None
+    return RunOptions.checked(stated)
+
+
+def _check_texts(path: Path, options: RunOptions, entries: list[Entry]) -> None:
+    """In a Python call these options also take objects, so their types let anything through."""
+    tests = [options.test, *(entry.options.get("test") for entry in entries)]
+    values_by_key = {
+        "estimators": options.estimators,
+        "plugins": options.plugins,
+        "data": [entry.source for entry in entries],
+        "test": [test for test in tests if test is not None],
+    }
+    for key, values in values_by_key.items():
         for value in values:
             if not isinstance(value, str):
                 raise UsageError(f"{path}: {key} can't hold {value!r}: it must be text, as on the command line.")
 
-    def located(name: str) -> str | Path:
-        return path.parent / name if is_file(path.parent / name) else name
 
-    def with_test(options: Mapping[str, Any]) -> dict[str, Any]:
-        return {key: located(value) if key == "test" else value for key, value in options.items()}
-
-    stated = with_test(call.stated())
-    stated["data"] = [Entry(located(str(entry.source)), with_test(entry.options), entry.name) for entry in entries]
-    if call.estimators:
-        stated["estimators"] = [one for text in call.estimators for one in _with_envs_from(path.parent, text)]
-    stated["plugins"] = [located(name) for name in call.plugins]
-    stated["out"] = call.out and path.parent / call.out
-    return RunOptions.checked(stated)
+def _located_in(folder: Path, name: str) -> str | Path:
+    return folder / name if is_file(folder / name) else name
 
 
-def _with_envs_from(folder: Path, estimator: str) -> Iterator[str]:
+def _with_test_in(folder: Path, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: _located_in(folder, value) if key == "test" else value for key, value in options.items()}
+
+
+def _with_envs_in(folder: Path, estimator: str) -> Iterator[str]:
     for request in parse_as_search(estimator).in_each_env():
         if request.env is not None:
-            request = ParsedSpec(
-                request.name, request.params | {ENV: requirements.relative_to(request.env, folder)}, request.grid
-            )
+            env = requirements.relative_to(request.env, folder)
+            request = ParsedSpec(request.name, request.params | {ENV: env}, request.grid)
         yield request.label

@@ -16,7 +16,7 @@ from harness.data.splits import Split
 from harness.data.table import Table
 from harness.plugin_api.specs import MetricSpec
 
-type Scores = dict[str, float | None]  # None stands for a metric that is not defined on these rows, or is infinite
+type Scores = dict[str, float | None]  # None stands for a score that is undefined on these rows, or infinite.
 
 
 def takes_weights(metric: MetricSpec) -> bool:
@@ -31,7 +31,7 @@ def applies(metric: MetricSpec, table: Table) -> bool:
 class Predictions:
     """Predictions beside the truth."""
 
-    rows: Array  # where they stood in the source
+    rows: Array  # These are the rows' positions in the source.
     truth: Array
     prediction: Array
     weights: Array | None
@@ -40,21 +40,24 @@ class Predictions:
     def of(cls, table: Table, split: Split, prediction: Array) -> Self:
         rows = np.flatnonzero(split.is_test)
         weights = None if table.weights is None else table.weights[rows]
-        return cls(rows if table.source_rows is None else table.source_rows[rows], table.y[rows], prediction, weights)
+        source_rows = rows if table.source_rows is None else table.source_rows[rows]
+        return cls(source_rows, table.y[rows], prediction, weights)
 
     def part(self, rows: Array, prediction: Array | None = None) -> Self:
-        """Some of the rows, perhaps with other predictions for them."""
+        """Returns some of the rows, with other predictions for them if those are given."""
         weights = None if self.weights is None else self.weights[rows]
-        own = self.prediction[rows] if prediction is None else prediction
-        return type(self)(self.rows[rows], self.truth[rows], own, weights)
+        predicted = self.prediction[rows] if prediction is None else prediction
+        return type(self)(self.rows[rows], self.truth[rows], predicted, weights)
 
     def scores(self, metrics: Sequence[MetricSpec]) -> Scores | Failure:
-        """Fails if any of the metrics raises."""
+        """Returns the scores, or the first failure if a metric raises."""
         scores, failures = self.try_metrics(metrics)
-        return next(iter(failures.values()), scores)
+        if failures:
+            return next(iter(failures.values()))
+        return scores
 
     def try_metrics(self, metrics: Sequence[MetricSpec]) -> tuple[Scores, dict[str, Failure]]:
-        """The scores of those that give one, and the failures of those that raise."""
+        """Returns the scores of the metrics that give one, and the failures of those that raise."""
         scores: Scores = {}
         failures: dict[str, Failure] = {}
         for metric in metrics:
@@ -69,7 +72,7 @@ class Predictions:
         return scores, failures
 
     def jackknife(self, metrics: Sequence[MetricSpec], blocks: Array) -> dict[str, list[float | None]]:
-        """Each score again, leaving out one block after another."""
+        """Returns each metric's scores with one block of rows left out after another."""
         if blocks.max() == 0:
             return {}
         parts = [self.part(blocks != block).try_metrics(metrics)[0] for block in range(blocks.max() + 1)]

@@ -9,7 +9,7 @@ FAST_BOOSTERS = ("ref-xgboost", "xgboost", "ref-lightgbm", "lightgbm", "ref-catb
 _FORESTS = ("ref-rf", "sklearn-rf", "ref-extra-trees", "sklearn-extra-trees")
 _BOOSTERS_AND_FORESTS = (*FAST_BOOSTERS, "ref-gbdt", "sklearn-gbdt", *_FORESTS, "baseline")
 _OTHERS = [
-    f"{maker}-{name}" for name in ("cart", "bagging", "adaboost", "tree-embedding") for maker in ("ref", "sklearn")
+    f"{library}-{name}" for name in ("cart", "bagging", "adaboost", "tree-embedding") for library in ("ref", "sklearn")
 ]
 
 

@@ -8,10 +8,11 @@ from harness.tools.conformance.suite import Conformance
 from harness.tools.studies.conclusions import Conclusions
 from harness.tools.studies.trials import Lab, Trials
 
+from .checking import check
 from .fitting import fit
-from .plugin_tools import check, study
 from .reporting import compare, report
 from .running import run
+from .studying import study
 
 __all__ = [
     "Changes",

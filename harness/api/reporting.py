@@ -23,13 +23,16 @@ def report(
     *runs: str | Path, out: str | Path | None = None, export: str | Sequence[str] = (), quiet: bool = False
 ) -> Results:
     """Rebuild a run's CSV files and report from its stored trials. Several runs are first merged, into `out`."""
-    folders, formats = list({Path(run).resolve(): Path(run) for run in runs}.values()), exports.checked(listed(export))
+    folder_by_real_path = {Path(run).resolve(): Path(run) for run in runs}  # A run that is named twice counts once.
+    folders = list(folder_by_real_path.values())
+    formats = exports.checked(listed(export))
     if not folders or (out and len(folders) == 1):
         raise UsageError("Name one run to rebuild in its own folder, or several to merge into --out.")
     folder = folders[0]
     if len(folders) > 1:
-        folder = merging.merge([Results.read(one) for one in folders], Path(out) if out else None)
-    results, screen = publish(folder, formats), Screen(quiet)
+        folder = merging.merge([Results.read(run) for run in folders], Path(out) if out else None)
+    results = publish(folder, formats)
+    screen = Screen(quiet)
     summary.conclude(screen, results)
     if formats:
         screen.say(f"Exports: {folder / exports.FOLDER}")
@@ -57,6 +60,7 @@ def compare(
 
 
 def publish(folder: Path, formats: Sequence[str] = ()) -> Results:
+    """Writes a run's CSV files, its report and its exports, from what its folder holds."""
     results = Results.read(folder)
     files = WrittenFiles(folder)
     csv_files.write(files, results)

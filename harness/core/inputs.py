@@ -12,12 +12,7 @@ class Inputs:
 
     X: Any
     y: Any
-    validation: tuple[Any, ...] | None  # X and y, and their weights if there are any
+    validation: tuple[Any, ...] | None  # It holds X and y, and their weights if there are any.
     X_test: Any
     task: Task  # It has only the classes that occur among the training rows.
     weights: Any = None
-
-    @property
-    def classes(self) -> int:
-        """Their number, which is 0 for regression."""
-        return len(self.task.classes)

@@ -11,7 +11,11 @@ def keywords_of(factory: Callable[..., Any]) -> tuple[list[str], bool]:
     try:
         # An annotation may name a type that is imported only for type checking.
         parameters = inspect.signature(factory, annotation_format=Format.FORWARDREF).parameters.values()
-    except ValueError:  # compiled, with no signature to read
+    except ValueError:  # A compiled callable may have no signature to read.
         return [], True
-    named = [p.name for p in parameters if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return named, any(p.kind is p.VAR_KEYWORD for p in parameters)
+    named = [
+        parameter.name
+        for parameter in parameters
+        if parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+    ]
+    return named, any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)

@@ -19,14 +19,18 @@ _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
 class ParsedSpec:
     name: str
     params: dict[str, Any]
-    grid: dict[str, list[Any]] = field(default_factory=dict)  # other values for some of those, for a search
+    grid: dict[str, list[Any]] = field(default_factory=dict)  # It lists the values that a search may try.
 
     @property
     def label(self) -> str:
-        """Text that parses back to this request."""
-        lists = {key: f"[{','.join(map(_show, values))}]" for key, values in self.grid.items()}
-        shown = {key: _show(value) for key, value in self.params.items()} | lists
-        return f"{self.name}[{','.join(f'{key}={value}' for key, value in shown.items())}]" if shown else self.name
+        """The text that parses back to this spec."""
+        shown = {key: _show(value) for key, value in self.params.items()}
+        for key, values in self.grid.items():
+            shown[key] = f"[{','.join(map(_show, values))}]"
+        if not shown:
+            return self.name
+        settings = ",".join(f"{key}={value}" for key, value in shown.items())
+        return f"{self.name}[{settings}]"
 
     @property
     def env(self) -> object:
@@ -38,9 +42,10 @@ class ParsedSpec:
 
     def in_each_env(self) -> list[ParsedSpec]:
         """A search can't choose among environments, so each is an estimator of its own."""
+        if ENV not in self.grid:
+            return [self]
         grid = self.without_env().grid
-        each = [ParsedSpec(self.name, self.params | {ENV: env}, grid) for env in self.grid.get(ENV, [])]
-        return each or [self]
+        return [ParsedSpec(self.name, self.params | {ENV: env}, grid) for env in self.grid[ENV]]
 
     def grid_points(self) -> Iterator[ParsedSpec]:
         for point in itertools.product(*self.grid.values()):
@@ -48,12 +53,12 @@ class ParsedSpec:
 
 
 def parse(text: str) -> list[ParsedSpec]:
-    """One request for each point of the grid."""
+    """Returns one spec for each point of the grid."""
     return list(parse_as_search(text).grid_points())
 
 
 def parse_as_search(text: str) -> ParsedSpec:
-    """One request that keeps its grid."""
+    """Returns one spec that keeps its grid."""
     name, bracket, inside = text.strip().partition("[")
     if bracket and not inside.endswith("]"):
         raise _malformed(text, "the closing ] is missing")
@@ -70,8 +75,9 @@ def parse_as_search(text: str) -> ParsedSpec:
             raise _malformed(text, f"the list for {key} is empty")
     if (size := math.prod(map(len, choices.values()))) > MAX_GRID:
         raise UsageError(f"{text!r} is a grid of {size:,} points; the limit is {MAX_GRID:,}.")
-    firsts = {key: values[0] for key, values in choices.items()}
-    return ParsedSpec(name.strip(), firsts, {key: values for key, values in choices.items() if len(values) > 1})
+    params = {key: values[0] for key, values in choices.items()}
+    grid = {key: values for key, values in choices.items() if len(values) > 1}
+    return ParsedSpec(name.strip(), params, grid)
 
 
 def label_without_env(label: str) -> str:
@@ -84,9 +90,13 @@ def label_without_env(label: str) -> str:
 
 def _split(whole: str, text: str) -> list[str]:
     """Split at the commas that are outside brackets and quotes."""
-    parts, depth = [""], 0
+    parts = [""]
+    depth = 0
     for token in _TOKEN.findall(text):
-        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if token in ("(", "[", "{"):
+            depth += 1
+        elif token in (")", "]", "}"):
+            depth -= 1
         if token == "," and depth == 0:
             parts.append("")
         else:

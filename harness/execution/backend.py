@@ -11,9 +11,10 @@ from harness.storage.records import Settings, TrialRecord
 from harness.workers.isolation.client import WorkerCallbacks
 
 from .scheduling import LocalScheduler, Observer
-from .trial_executor import Outcome, RunContext, TrialExecutor
+from .trial_executor import RunContext, TrialExecutor
+from .trial_runner import TrialResult
 
-Attempts = Generator[tuple[Trial, Outcome]]
+type TrialResults = Generator[tuple[Trial, TrialResult]]
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,12 @@ class Backend:
     def environment(self) -> Machine:
         return machine.current(self._options.device)
 
-    def suited(self, settings: Settings) -> Settings:
-        """With this site's defaults for what the call left open."""
+    def with_defaults(self, settings: Settings) -> Settings:
+        """Returns the settings with this backend's defaults for the options that were left out."""
         return settings
 
     def description(self) -> str | None:
-        """For the user, if the trials run elsewhere."""
+        """Returns a line for the user, if the trials run elsewhere."""
         return None
 
     def check(self, plan: Plan) -> None:
@@ -49,10 +50,12 @@ class Backend:
 
     def may_use_fewer_threads(self, plan: Plan) -> bool:
         """Whether the number of threads is left to follow the machine's load."""
-        sweeps_threads = any(trial.stage.point and trial.stage.point.axis == "threads" for trial in plan.trials)
+        sweeps_threads = any(trial.variant.point and trial.variant.point.axis == "threads" for trial in plan.trials)
         return self._options.threads is None and not sweeps_threads and not self._options.in_process
 
-    def attempts(self, plan: Plan, saved: Mapping[str, TrialRecord], observer: Observer) -> Attempts:
+    def results(self, plan: Plan, saved: Mapping[str, TrialRecord], observer: Observer) -> TrialResults:
         """Does the trials that are not among the saved ones, and those whose saved times can't be used."""
-        with TrialExecutor(RunContext.of(plan, []), WorkerCallbacks(on_slow_load=observer.loading_slowly)) as bench:
-            yield from LocalScheduler(bench, plan.trials, saved, observer, self.may_use_fewer_threads(plan)).attempts()
+        callbacks = WorkerCallbacks(on_slow_load=observer.loading_slowly)
+        with TrialExecutor(RunContext.of(plan, []), callbacks) as executor:
+            scheduler = LocalScheduler(executor, plan.trials, saved, observer, self.may_use_fewer_threads(plan))
+            yield from scheduler.results()

@@ -28,7 +28,8 @@ class ContentionGuard:
     def __init__(self, worker_for: Callable[[Job, bool], Worker]) -> None:
         """`worker_for` also gets whether the job will have to share its cores."""
         self._worker_for = worker_for
-        self._is_busy = True  # A brief job can't tell that for itself, so the first one has the load sampled.
+        # A brief job can't detect contention itself. So the load is sampled before the first, and while it stays high.
+        self._is_busy = True
 
     def run(self, job: Job, seconds: float = math.inf, *, may_use_fewer_threads: bool) -> Success | Failure:
         """`seconds` may shorten the timeout. Raises CoresTaken if fewer threads are allowed, and would help."""
@@ -40,7 +41,7 @@ class ContentionGuard:
             self._is_busy = False
             outcome = self._worker_for(job, False).run_unless_contended(job, seconds)
             if isinstance(outcome, Success):
-                if not outcome.costs.contended or job.effort == Detail.SCORE:
+                if not outcome.costs.contended or job.detail == Detail.SCORE:
                     return outcome
                 disturbed = outcome
             elif not isinstance(outcome, Contended):
@@ -50,7 +51,9 @@ class ContentionGuard:
         if may_use_fewer_threads and job.threads > 1:
             raise CoresTaken(min(load.idle_cores(), job.threads - 1))
         self._is_busy = True
-        return disturbed or self._run_on_shared_cores(job, seconds)
+        if disturbed is not None:
+            return disturbed
+        return self._run_on_shared_cores(job, seconds)
 
     def _run_on_shared_cores(self, job: Job, seconds: float) -> Success | Failure:
         outcome = self._worker_for(job, job.threads > 1).run(job, seconds)

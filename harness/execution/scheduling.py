@@ -15,7 +15,8 @@ from harness.storage.records import TrialRecord
 from harness.workers.measuring.cpu_load import Load, sample_load
 
 from .contention import CoresTaken
-from .trial_executor import Outcome, TrialExecutor
+from .trial_executor import TrialExecutor
+from .trial_runner import TrialResult
 
 _PASSES = 2  # The second pass times again what was contended, if the machine has become quiet since.
 
@@ -38,13 +39,13 @@ class _Timing:
 class LocalScheduler:
     def __init__(
         self,
-        bench: TrialExecutor,
+        executor: TrialExecutor,
         trials: Sequence[Trial],
         saved: Mapping[str, TrialRecord],
         observer: Observer,
         may_use_fewer_threads: bool,
     ) -> None:
-        self._bench = bench
+        self._executor = executor
         self._trials = trials
         self._observer = observer
         self._may_use_fewer_threads = may_use_fewer_threads
@@ -52,37 +53,37 @@ class LocalScheduler:
         self._not_run = {trial.key for trial in trials} - saved.keys()
         self._announced_threads: int | None = None
 
-    def attempts(self) -> Iterator[tuple[Trial, Outcome]]:
-        self._bench.expect([trial for trial in self._trials if trial.key in self._not_run])
+    def results(self) -> Iterator[tuple[Trial, TrialResult]]:
+        self._executor.expect([trial for trial in self._trials if trial.key in self._not_run])
         for _ in range(_PASSES):
             for _, trials in itertools.groupby(self._trials, lambda trial: trial.table.name):
                 yield from self._run_dataset(list(trials))
 
-    def _run_dataset(self, trials: list[Trial]) -> Iterator[tuple[Trial, Outcome]]:
+    def _run_dataset(self, trials: list[Trial]) -> Iterator[tuple[Trial, TrialResult]]:
         splits = [list(split) for _, split in itertools.groupby(trials, lambda trial: trial.index)]
         unfinished = deque(split for split in splits if self._needs_work(split))
         if not unfinished:
             return
         load = sample_load()
         threads = self._threads_for(trials, load)
-        may_time_again = load.leaves_room_for(threads) and not self._bench.is_in_process
+        may_time_again = load.leaves_room_for(threads) and not self._executor.is_in_process
         while unfinished:
             try:
-                yield from self._run(self._to_do(unfinished[0], threads, may_time_again), threads)
+                yield from self._run(self._trials_to_run(unfinished[0], threads, may_time_again), threads)
             except CoresTaken as taken:
                 threads = taken.threads
             else:
                 unfinished.popleft()
 
-    def _run(self, trials: list[Trial], threads: int) -> Iterator[tuple[Trial, Outcome]]:
+    def _run(self, trials: list[Trial], threads: int) -> Iterator[tuple[Trial, TrialResult]]:
         if trials:
-            self._announce(threads, most=trials[0].stage.threads)
-        self._bench.expect(trials, threads)
+            self._announce(threads, most=trials[0].variant.threads)
+        self._executor.expect(trials, threads)
         for trial in trials:
             self._observer.started(trial)
-            outcome = self._bench.attempt(trial, threads, self._may_use_fewer_threads)
-            self._note(trial, outcome)
-            yield trial, outcome
+            result = self._executor.run(trial, threads, self._may_use_fewer_threads)
+            self._remember(trial, result)
+            yield trial, result
 
     def _needs_work(self, split: Sequence[Trial]) -> bool:
         timings = self._timings_of(split)
@@ -93,8 +94,8 @@ class LocalScheduler:
         )
 
     def _threads_for(self, dataset: Sequence[Trial], load: Load) -> int:
-        """As many as there are idle cores, but no more than its saved times were taken with."""
-        threads = dataset[0].stage.threads
+        """Returns the number of idle cores, but no more than most of the dataset's saved times were taken with."""
+        threads = dataset[0].variant.threads
         if not self._may_use_fewer_threads:
             return threads
         saved = Counter(timing.threads for timing in self._timings_of(dataset) if not timing.contended)
@@ -102,7 +103,7 @@ class LocalScheduler:
             threads = saved.most_common(1)[0][0] or threads
         return min(threads, load.idle_cores())
 
-    def _to_do(self, split: Sequence[Trial], threads: int, may_time_again: bool) -> list[Trial]:
+    def _trials_to_run(self, split: Sequence[Trial], threads: int, may_time_again: bool) -> list[Trial]:
         queue: list[Trial] = []
         if not may_time_again and self._not_run.isdisjoint(trial.key for trial in split):
             return queue
@@ -117,11 +118,12 @@ class LocalScheduler:
     def _timings_of(self, trials: Sequence[Trial]) -> list[_Timing]:
         return [self._timings[trial.key] for trial in trials if trial.key in self._timings]
 
-    def _note(self, trial: Trial, outcome: Outcome) -> None:
+    def _remember(self, trial: Trial, result: TrialResult) -> None:
         self._not_run.discard(trial.key)
         self._timings.pop(trial.key, None)
-        if outcome.fields["status"] == "ok":
-            self._timings[trial.key] = _Timing(outcome.fields["threads"], outcome.fields["contended"])
+        record = result.record
+        if record.status == "ok":
+            self._timings[trial.key] = _Timing(record.threads, record.contended)
 
     def _announce(self, threads: int, most: int) -> None:
         if self._may_use_fewer_threads and threads != (self._announced_threads or most):

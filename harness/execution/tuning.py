@@ -1,6 +1,7 @@
 """Choosing an estimator's parameters from training rows alone, within a budget."""
 
 import math
+import operator
 import re
 import time
 from collections.abc import Generator, Mapping, Sequence
@@ -9,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from harness import scoring
 from harness.core.errors import UsageError
 from harness.core.failures import Failure
 from harness.core.wording import count
@@ -19,14 +19,16 @@ from harness.data.table import Table
 from harness.planning.configured_estimator import ConfiguredEstimator
 from harness.plugin_api.specs import MetricSpec, Range, SearchSpace
 from harness.plugin_api.vocabulary import Parameters
-from harness.storage.records import Budget, Settings
-from harness.workers.messages import Detail, Job, RunJob
+from harness.storage.records import Budget
 
-DEFAULT_BUDGET, MAX_CANDIDATES = "30", 100_000
+from .split_fitting import SplitFitter
+
+DEFAULT_BUDGET = "30"
+MAX_CANDIDATES = 100_000
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
 
-# Yields points of a space, and is sent each one's loss: None if it has none.
-Proposals = Generator[Parameters, float | None]
+# It yields points of a search space, and is sent each point's loss, or None if the point failed.
+type Proposals = Generator[Parameters, float | None]
 
 
 def parse_budget(text: str) -> Budget:
@@ -41,111 +43,123 @@ def parse_budget(text: str) -> Budget:
 
 
 @dataclass(frozen=True)
-class Tuned:
+class SearchResult:
     point: Parameters
     seconds: float
     candidates: int
     notes: list[str]
 
 
-class Search:
+@dataclass(frozen=True)
+class _Candidate:
+    point: Parameters
+    loss: float | Failure
+
+
+class ParameterSearch:
     """Every estimator is judged on the same inner splits. Early stopping holds out rows of those in its turn."""
 
-    def __init__(self, table: Table, split: Split, metric: MetricSpec, settings: Settings, run_job: RunJob) -> None:
+    def __init__(
+        self, table: Table, split: Split, metric: MetricSpec, budget: Budget | None, fitter: SplitFitter
+    ) -> None:
         try:
-            self._inner = [Encodings(table, inner) for inner in inner_splits(table, split)]
+            self._inner_splits = [Encodings(table, inner) for inner in inner_splits(table, split)]
         except UsageError:
             raise Unsuitable("its training rows are too few to divide again for tuning") from None
-        self._metric, self._settings, self._run_job = metric, settings, run_job
+        self._metric = metric
+        self._budget = budget or Budget()
+        self._fitter = fitter
         self._seed = int(np.random.SeedSequence([split.seed, split.repeat, split.fold]).generate_state(1)[0])
 
-    def best_of(self, contender: ConfiguredEstimator) -> Tuned | Failure:
-        budget, space = self._settings.budget or Budget(), contender.search_space
+    def best_of(self, configured: ConfiguredEstimator) -> SearchResult | Failure:
+        space = configured.search_space
         lists = {name: values for name, values in space.items() if not isinstance(values, Range)}
-        is_grid, size = len(lists) == len(space), math.prod(map(len, lists.values()))
+        is_grid = len(lists) == len(space)
         proposals = _grid(lists, self._seed) if is_grid else _parzen_estimator(space, self._seed)
-        tried: list[tuple[Parameters, float | Failure]] = []
-        point, start = next(proposals), time.monotonic()
-        deadline = start + (budget.seconds or math.inf)
+        first_point = next(proposals)  # This may import Optuna, which the budget does not pay for.
+        start = time.monotonic()
+        tried = self._try_candidates(configured, first_point, proposals, start + (self._budget.seconds or math.inf))
+
+        failures = [candidate.loss for candidate in tried if isinstance(candidate.loss, Failure)]
+        scored = [(candidate.loss, candidate.point) for candidate in tried if not isinstance(candidate.loss, Failure)]
+        if not scored:
+            return failures[0]
+        notes = []
+        if failures:
+            notes.append(f"Some of its candidates failed, the first with: {failures[0].message}")
+        grid_size = math.prod(map(len, lists.values()))
+        if is_grid and len(tried) < grid_size:
+            notes.append(
+                f"The budget did not cover its grid of {count(grid_size, 'point')}, so it tried a random part."
+            )
+        _, best_point = min(scored, key=operator.itemgetter(0))
+        return SearchResult(best_point, time.monotonic() - start, len(tried), notes)
+
+    def _try_candidates(
+        self, configured: ConfiguredEstimator, point: Parameters, proposals: Proposals, deadline: float
+    ) -> list[_Candidate]:
+        """Tries `point` and then further proposals, until they or the budget run out."""
+        tried: list[_Candidate] = []
         while True:
-            # The first candidate always runs to its end, so that there is an answer.
-            loss = self._loss(contender, point, deadline if tried else math.inf)
+            is_first = not tried  # The first candidate always runs to its end, so that there is a result.
+            loss = self._loss(configured, point, math.inf if is_first else deadline)
             is_late = time.monotonic() >= deadline
-            if not (is_late and tried and isinstance(loss, Failure)):
-                tried.append((point, loss))
-            if is_late or len(tried) == budget.candidates:
-                break
+            was_cut_short = is_late and not is_first and isinstance(loss, Failure)
+            if not was_cut_short:
+                tried.append(_Candidate(point, loss))
+            if is_late or len(tried) == self._budget.candidates:
+                return tried
             try:
                 point = proposals.send(None if isinstance(loss, Failure) else loss)
             except StopIteration:
-                break
+                return tried
 
-        failures = [loss for _, loss in tried if isinstance(loss, Failure)]
-        scored = [(loss, point) for point, loss in tried if not isinstance(loss, Failure)]
-        if not scored:
-            return failures[0]
-        notes = [f"Some of its candidates failed, the first with: {failures[0].message}"] if failures else []
-        if is_grid and len(tried) < size:
-            notes.append(f"The budget did not cover its grid of {count(size, 'point')}, so it tried a random part.")
-        return Tuned(min(scored, key=lambda pair: pair[0])[1], time.monotonic() - start, len(tried), notes)
-
-    def _loss(self, contender: ConfiguredEstimator, point: Parameters, deadline: float) -> float | Failure:
-        """The mean of the metric over the inner splits, turned so that lower is better."""
+    def _loss(self, configured: ConfiguredEstimator, point: Parameters, deadline: float) -> float | Failure:
+        """Returns the mean of the metric over the inner splits, negated if higher is better."""
+        metric = self._metric
         try:
-            setup = contender.setup_with(point)
+            setup = configured.setup_with(point)
         except UsageError as error:
             return Failure("failed", str(error))
-        scores = []
-        for inner in self._inner:
-            try:
-                encoded = setup.encode(inner)
-            except Unsuitable as reason:
-                return Failure("skipped", str(reason))
-            job = Job(
-                contender.bundle,
-                setup.pickled_settings(encoded),
-                encoded.inputs,
-                self._settings.threads,
-                Detail.SCORE,
-                warms_up=False,
-                device=self._settings.device,
-            )
-            outcome = self._run_job(job, max(deadline - time.monotonic(), 0))
-            if isinstance(outcome, Failure):
-                return outcome
-            if outcome.findings.has_only_margins and self._metric.needs_probabilities:
-                return Failure("skipped", f"it gives only margins, so tune it by roc_auc, not {self._metric.name}")
-            answers = scoring.Predictions.of(inner.table, inner.split, encoded.target.restore(outcome.prediction))
-            if isinstance(own := answers.scores([self._metric]), Failure):
-                return own
-            scores += [score for score in own.values() if score is not None]
-        if not scores:
-            return Failure("failed", f"{self._metric.name} is undefined on the rows held out for tuning")
-        return float(np.mean(scores)) * (-1 if self._metric.higher_is_better else 1)
+        values = []
+        for encodings in self._inner_splits:
+            fit = self._fitter.fit(setup, encodings, deadline=deadline)
+            if isinstance(fit, Failure):
+                return fit
+            if fit.inspection.has_only_margins and metric.needs_probabilities:
+                return Failure("skipped", f"it gives only margins, so tune it by roc_auc, not {metric.name}")
+            scores = fit.predictions.scores([metric])
+            if isinstance(scores, Failure):
+                return scores
+            if (value := scores[metric.name]) is not None:
+                values.append(value)
+        if not values:
+            return Failure("failed", f"{metric.name} is undefined on the rows held out for tuning")
+        mean = float(np.mean(values))
+        return -mean if metric.higher_is_better else mean
 
 
 def _grid(lists: Mapping[str, Sequence[Any]], seed: int) -> Proposals:
-    """Every point once, in a random order."""
-    random, sizes, seen = (
-        np.random.default_rng(seed),
-        [len(values) for values in lists.values()],
-        set[tuple[int, ...]](),
-    )
+    """Yields every point once, in a random order."""
+    random = np.random.default_rng(seed)
+    sizes = [len(values) for values in lists.values()]
+    seen: set[tuple[int, ...]] = set()
     while len(seen) < math.prod(sizes):
-        if (places := tuple(random.integers(sizes).tolist())) not in seen:
-            seen.add(places)
-            yield {name: values[place] for (name, values), place in zip(lists.items(), places, strict=True)}
+        indices = tuple(random.integers(sizes).tolist())
+        if indices not in seen:
+            seen.add(indices)
+            yield {name: values[index] for (name, values), index in zip(lists.items(), indices, strict=True)}
 
 
 def _parzen_estimator(space: SearchSpace, seed: int) -> Proposals:
-    """The untuned settings, and then what Optuna's TPE sampler suggests."""
+    """Yields the untuned settings, and then what Optuna's tree-structured Parzen estimator (TPE) suggests."""
     import optuna
     from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
     distributions: dict[str, Any] = {}
     for name, values in space.items():
         if not isinstance(values, Range):
-            distributions[name] = CategoricalDistribution(range(len(values)))  # Optuna stores only plain values
+            distributions[name] = CategoricalDistribution(range(len(values)))  # Optuna stores only plain values.
         elif isinstance(values.low, int) and isinstance(values.high, int):
             distributions[name] = IntDistribution(values.low, values.high, log=values.log)
         else:
@@ -162,8 +176,11 @@ def _parzen_estimator(space: SearchSpace, seed: int) -> Proposals:
         study.tell(trial, math.inf if loss is None else loss)
 
 
-def _value(values: Any, drawn: Any) -> Any:
-    """Three digits say all that a search can tell, and are easy to copy."""
+def _value(values: Range | Sequence[Any], drawn: Any) -> Any:
+    """Returns the parameter's value for what Optuna drew."""
     if not isinstance(values, Range):
         return values[drawn]
-    return drawn if isinstance(drawn, int) else float(min(max(float(f"{drawn:.3g}"), values.low), values.high))
+    if isinstance(drawn, int):
+        return drawn
+    rounded = float(f"{drawn:.3g}")  # Three digits say all that a search can tell, and are easy to copy.
+    return float(min(max(rounded, values.low), values.high))

@@ -6,35 +6,35 @@ from harness.core.arrays import Array
 from harness.data.table import Table
 from harness.storage.records import ColumnProfile
 
-MOST_COLUMNS = 200  # of each kind
-_MOST_ROWS = 20_000  # for a median
+MAX_COLUMNS = 200  # So many numeric columns are profiled, and so many categorical ones.
+_MAX_ROWS = 20_000  # A median is taken from a sample of so many rows.
 
 
 def profile_columns(table: Table) -> list[ColumnProfile]:
-    numeric, categorical = (
-        np.flatnonzero(flags)[:MOST_COLUMNS] for flags in (~table.is_categorical, table.is_categorical)
-    )
-    numbers = table.numbers[:, :MOST_COLUMNS]
-    numbers = numbers.tocsc() if table.is_sparse else numbers
+    numeric = np.flatnonzero(~table.is_categorical)[:MAX_COLUMNS]
+    categorical = np.flatnonzero(table.is_categorical)[:MAX_COLUMNS]
+    numbers = table.numbers[:, :MAX_COLUMNS]
+    if table.is_sparse:
+        numbers = numbers.tocsc()
     profiles = {}
-    for position, at in enumerate(numeric):
+    for position, column in enumerate(numeric):
         values = numbers[:, position].toarray().ravel() if table.is_sparse else numbers[:, position]
-        profiles[at] = profile_numbers(table.columns[at], values)
-    for position, at in enumerate(categorical):
-        profiles[at] = ColumnProfile(
-            name=table.columns[at],
+        profiles[column] = profile_numbers(table.columns[column], values)
+    for position, column in enumerate(categorical):
+        profiles[column] = ColumnProfile(
+            name=table.columns[column],
             is_categorical=True,
             missing_share=float(np.mean(table.codes[:, position] == 0)),
             levels=len(table.levels[position]),
             quantiles=[],
         )
-    return [profiles[at] for at in sorted(profiles)]
+    return [profiles[column] for column in sorted(profiles)]
 
 
 def profile_numbers(name: str, values: Array) -> ColumnProfile:
     values = np.ascontiguousarray(values)
     finite = values[np.isfinite(values)]
-    sample = finite[:: len(finite) // _MOST_ROWS + 1]
+    sample = finite[:: len(finite) // _MAX_ROWS + 1]
     quantiles = [finite.min(), np.quantile(sample, 0.5, method="lower"), finite.max()] if len(finite) else []
     return ColumnProfile(
         name=name,

@@ -21,7 +21,7 @@ _SETTINGS: dict[tuple[Mode, str | None], Parameters] = {
         "max_bins": 255,
         "reg_lambda": 1.0,
         "reg_alpha": 0.0,
-        "min_child_weight": 1e-3,  # the lowest that HistGradientBoosting allows
+        "min_child_weight": 1e-3,  # HistGradientBoosting allows no less.
         "min_samples_leaf": 1,
         "min_split_gain": 0.0,
         "subsample": 1.0,
@@ -34,14 +34,17 @@ _SETTINGS: dict[tuple[Mode, str | None], Parameters] = {
     ("converged", "booster"): {"n_estimators": 2000, "learning_rate": 0.05, "early_stopping_rounds": 50},
 }
 
-_MAX_LEAVES = 2**17  # LightGBM's limit
+_MAX_LEAVES = 2**17  # LightGBM allows no more.
 
 
 def settings_of(mode: Mode, family: str | None, depth: Any = ...) -> dict[str, Any]:
     """`depth` is the user's own `max_depth`, if any: in `matched` mode a booster's leaves follow it."""
-    settings = dict(_SETTINGS.get(("converged" if mode == "tuned" else mode, family), {}))
+    if mode == "tuned":  # A search starts from the settings of the converged mode.
+        mode = "converged"
+    settings = dict(_SETTINGS.get((mode, family), {}))
     if family == "booster" and "max_depth" in settings:
-        depth = settings["max_depth"] if depth is ... else depth
+        if depth is ...:
+            depth = settings["max_depth"]
         limited = isinstance(depth, int) and 0 < depth < _MAX_LEAVES.bit_length()
         settings["max_leaves"] = 2**depth if limited else None
     return settings

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from harness.core.digests import digest_of
 from harness.core.errors import UsageError
 from harness.core.failures import Failure
 from harness.core.spec_strings import ParsedSpec
-from harness.core.tasks import Task
+from harness.core.tasks import Task, TaskName
 from harness.core.wording import listing
 from harness.data.loading.sources import Loaded
 from harness.data.options import DataOptions
@@ -42,42 +42,44 @@ from harness.workers.messages import Detail
 from . import sweeps
 from .column_profiles import profile_columns, profile_numbers
 from .configured_estimator import ConfiguredEstimator, configure_estimator
-from .fingerprints import Code, Fingerprinter
+from .fingerprints.fingerprinter import CodeFingerprint, Fingerprinter
 from .metric_names import check_metric_names
 from .protocol_digest import protocol_digest
 from .sweeps import DatasetVariant, Sweep
 from .virtual_envs.preparing import Environments
 
 MAX_TRIALS = 100_000
-PROFILED_SPLITS = 5  # curves and importances gain little from more
-_ABOUT_SPLITS = {"test", "folds", "repeats", "max_rows"}
+PROFILED_SPLITS = 5  # Curves and importances gain little from more.
+_SPLITTING_OPTIONS = {"test", "folds", "repeats", "max_rows"}
 
 
 @dataclass(frozen=True)
 class Trial:
     key: str
-    stage: DatasetVariant
+    variant: DatasetVariant
     split: Split
-    index: int  # among the stage's splits
+    index: int  # It is the split's position among the variant's splits.
     estimator: str
-    contender: ConfiguredEstimator | Failure  # or the reason why it can't run
-    metric: MetricSpec  # the one that ranks and tunes
+    configured: ConfiguredEstimator | Failure  # A Failure says why the estimator can't run.
+    metric: MetricSpec  # This metric ranks and tunes.
 
     @property
-    def effort(self) -> Detail:
-        if self.stage.point or self.index >= PROFILED_SPLITS:
+    def detail(self) -> Detail:
+        if self.variant.point or self.index >= PROFILED_SPLITS:
             return Detail.MEASURE
-        return Detail.PROFILE if self.index else Detail.TIME_PREDICTIONS
+        return Detail.TIME_PREDICTIONS if self.index == 0 else Detail.PROFILE
 
     @property
     def other_seeds(self) -> int:
         """How often to fit again where the data itself allows too few splits, as a given test set does."""
-        splits = max(len(self.stage.splits), default_folds(self.table))
-        return FEWEST_SPLITS_TO_SHOW_LUCK - 1 if splits < FEWEST_SPLITS_TO_SHOW_LUCK and not self.stage.point else 0
+        splits = max(len(self.variant.splits), default_folds(self.table))
+        if self.variant.point or splits >= FEWEST_SPLITS_TO_SHOW_LUCK:
+            return 0
+        return FEWEST_SPLITS_TO_SHOW_LUCK - 1
 
     @property
     def table(self) -> Table:
-        return self.stage.table
+        return self.variant.table
 
 
 @dataclass(frozen=True)
@@ -85,15 +87,15 @@ class Plan:
     record: RunRecord
     trials: list[Trial]
     metrics: list[MetricSpec]
-    scorers: Code  # behind the metrics
+    metrics_fingerprint: CodeFingerprint
     plugin_files: list[PluginFile]
 
 
 @dataclass(frozen=True)
-class Selection:
+class RunSelection:
     datasets: Sequence[Loaded]
     estimators: Sequence[ParsedSpec]
-    suite: Suite | None  # whose limits apply
+    suite: Suite | None  # This suite's limits apply.
     sweeps: Sequence[Sweep] = ()
 
     def exclusion(self, estimator: str, dataset: str, rows: int) -> Failure | None:
@@ -106,86 +108,141 @@ class Selection:
         return None
 
 
-def make_plan(selection: Selection, origin: Origin, registry: Registry, environments: Environments | None) -> Plan:
-    settings, fingerprinter = origin.settings, Fingerprinter()
-    requests = {request.label: request for request in selection.estimators}
-    _refuse_too_many(sum(math.prod(_layout(one, settings)) for one in selection.datasets) * len(requests))
-    metrics = list(registry.metrics.values.values())
-    check_metric_names(registry.metrics.values)
-    stages = [(one, stage) for one in selection.datasets for stage in _stages(one, selection.sweeps, origin)]
-    _refuse_too_many(sum(len(stage.splits) for _, stage in stages) * len(requests))
-    datasets = [_describe(stage, loaded, settings, registry) for loaded, stage in stages]
-    kinds = [(one.task, stage.threads, one.metric) for (_, stage), one in zip(stages, datasets, strict=True)]
+@dataclass(frozen=True, order=True)
+class _Conditions:
+    """All that an estimator's configuration takes from a dataset variant."""
 
-    contenders = {
-        label: {
-            (task, threads, metric): configure_estimator(
+    task: TaskName
+    threads: int
+    metric: str
+
+
+@dataclass(frozen=True)
+class _PlannedDataset:
+    variant: DatasetVariant
+    record: DatasetRecord
+    source_name: str  # It is the name of the whole dataset, of which the variant may be a part.
+
+    @property
+    def conditions(self) -> _Conditions:
+        return _Conditions(self.record.task, self.variant.threads, self.record.metric)
+
+
+type _Configurations = dict[_Conditions, ConfiguredEstimator | Failure]
+
+
+def make_plan(selection: RunSelection, origin: Origin, registry: Registry, environments: Environments | None) -> Plan:
+    settings = origin.settings
+    requests = {request.label: request for request in selection.estimators}
+    datasets = _plan_datasets(selection, len(requests), settings, registry)
+
+    fingerprinter = Fingerprinter()
+    configurations: dict[str, _Configurations] = {label: {} for label in requests}
+    for label, request in requests.items():
+        for conditions in sorted({dataset.conditions for dataset in datasets}):
+            configurations[label][conditions] = configure_estimator(
                 request,
-                Task.named(task),
-                settings.model_copy(update={"threads": threads}),
+                Task.named(conditions.task),
+                settings.model_copy(update={"threads": conditions.threads}),
                 registry,
                 fingerprinter,
-                registry.metrics[metric],
+                registry.metrics[conditions.metric],
                 environments,
             )
-            for task, threads, metric in sorted(set(kinds))
-        }
-        for label, request in requests.items()
-    }
-    scorers = fingerprinter.of(metrics, [plugin.module for plugin in registry.metrics.origins.values() if plugin])
-    shared = digest_of(
-        origin.environment.digest_without_host_name(),
-        scorers.digest_in_this_process(),
-        protocol_digest(),
-        settings.mode,
-        settings.seed,
-        settings.in_process,
-    )
 
-    # Estimators take turns within each split, so that a drift in the machine's speed touches all alike.
-    trials = []
-    for (loaded, stage), dataset, kind in zip(stages, datasets, kinds, strict=True):
-        table, search = stage.table, settings.budget and (settings.budget, dataset.metric)
-        common = digest_of(
-            shared, table.name, table.content_hash, table.columns, table.source_hash, stage.threads, search
-        )
-        entered = {
-            label: selection.exclusion(label, loaded.table.name, table.rows) or contenders[label][kind]
-            for label in requests
-        }
-        for label, contender in entered.items():
-            if isinstance(contender, ConfiguredEstimator):
-                contender.check_positions(requests[label].name, table)
-        for index, split in enumerate(stage.splits):
-            place = digest_of(common, split.repeat, split.fold, split.digest, index)
-            for label, contender in entered.items():
-                key = digest_of(
-                    place, label, contender.message if isinstance(contender, Failure) else contender.code.digest
-                )
-                trials.append(Trial(key, stage, split, index, label, contender, registry.metrics[dataset.metric]))
+    metrics = list(registry.metrics.values.values())
+    metric_modules = [plugin.module for plugin in registry.metrics.origins.values() if plugin]
+    metrics_fingerprint = fingerprinter.of(metrics, metric_modules)
+    run_digest = _run_digest(origin, metrics_fingerprint)
+    trials: list[Trial] = []
+    for dataset in datasets:
+        table = dataset.variant.table
+        estimators = {}
+        for label, request in requests.items():
+            exclusion = selection.exclusion(label, dataset.source_name, table.rows)
+            configured = exclusion or configurations[label][dataset.conditions]
+            if isinstance(configured, ConfiguredEstimator):
+                configured.check_positions(request.name, table)
+            estimators[label] = configured
+        dataset_digest = _dataset_digest(run_digest, dataset, settings)
+        trials += _trials_of(dataset.variant, dataset_digest, estimators, registry.metrics[dataset.record.metric])
 
     record = RunRecord(
         name=origin.name,
         origins=[origin],
-        datasets=datasets,
+        datasets=[dataset.record for dataset in datasets],
         estimators=[
-            _summarise(request, list(contenders[label].values()), requests, settings.mode, registry)
+            _estimator_record(request, list(configurations[label].values()), requests, settings.mode, registry)
             for label, request in requests.items()
         ],
         metrics=[MetricRecord.model_validate(metric, from_attributes=True) for metric in metrics],
-        trials=[
-            PlannedTrial(
-                key=trial.key,
-                dataset=trial.table.name,
-                estimator=trial.estimator,
-                repeat=trial.split.repeat,
-                fold=trial.split.fold,
-                threads=trial.stage.threads,
-            )
-            for trial in trials
-        ],
+        trials=[_planned_trial(trial) for trial in trials],
     )
-    return Plan(record, trials, metrics, scorers, [one.file for one in registry.plugins if one.file])
+    plugin_files = [plugin.file for plugin in registry.plugins if plugin.file]
+    return Plan(record, trials, metrics, metrics_fingerprint, plugin_files)
+
+
+def _plan_datasets(
+    selection: RunSelection, estimators: int, settings: Settings, registry: Registry
+) -> list[_PlannedDataset]:
+    # The limit is checked before the splits are made too, since too many of them would not fit in memory.
+    splits = sum(math.prod(_folds_and_repeats(loaded, settings)) for loaded in selection.datasets)
+    _refuse_too_many(splits * estimators)
+    check_metric_names(registry.metrics.values)
+    variants = [
+        (loaded, variant) for loaded in selection.datasets for variant in _variants(loaded, selection.sweeps, settings)
+    ]
+    _refuse_too_many(sum(len(variant.splits) for _, variant in variants) * estimators)
+    return [
+        _PlannedDataset(variant, _dataset_record(variant, loaded, settings, registry), loaded.table.name)
+        for loaded, variant in variants
+    ]
+
+
+def _run_digest(origin: Origin, metrics_fingerprint: CodeFingerprint) -> str:
+    """Returns the part of a trial's key that the whole run shares."""
+    return digest_of(
+        origin.environment.digest_without_host_name(),
+        metrics_fingerprint.digest_in_this_process(),
+        protocol_digest(),
+        origin.settings.mode,
+        origin.settings.seed,
+        origin.settings.in_process,
+    )
+
+
+def _dataset_digest(run_digest: str, dataset: _PlannedDataset, settings: Settings) -> str:
+    """Returns the part of a trial's key that all the trials on a dataset variant share."""
+    table = dataset.variant.table
+    search = (settings.budget, dataset.record.metric) if settings.budget else None
+    return digest_of(
+        run_digest, table.name, table.content_hash, table.columns, table.source_hash, dataset.variant.threads, search
+    )
+
+
+def _trials_of(
+    variant: DatasetVariant,
+    dataset_digest: str,
+    estimators: Mapping[str, ConfiguredEstimator | Failure],
+    metric: MetricSpec,
+) -> Iterator[Trial]:
+    """Estimators take turns within each split, so that a drift in the machine's speed touches all alike."""
+    for index, split in enumerate(variant.splits):
+        split_digest = digest_of(dataset_digest, split.repeat, split.fold, split.digest, index)
+        for label, configured in estimators.items():
+            identity = configured.message if isinstance(configured, Failure) else configured.fingerprint.digest
+            yield Trial(digest_of(split_digest, label, identity), variant, split, index, label, configured, metric)
+
+
+def _planned_trial(trial: Trial) -> PlannedTrial:
+    return PlannedTrial(
+        key=trial.key,
+        dataset=trial.table.name,
+        estimator=trial.estimator,
+        repeat=trial.split.repeat,
+        fold=trial.split.fold,
+        threads=trial.variant.threads,
+    )
 
 
 def ranking_metric(table: Table, options: DataOptions, registry: Registry) -> MetricSpec:
@@ -202,34 +259,38 @@ def _refuse_too_many(trials: int) -> None:
         raise UsageError(f"This would be {trials:,} trials; the limit for one run is {MAX_TRIALS:,}.")
 
 
-def _layout(loaded: Loaded, settings: Settings) -> tuple[int, int]:
-    """The folds and the repeats."""
+def _folds_and_repeats(loaded: Loaded, settings: Settings) -> tuple[int, int]:
     options = loaded.options
     if settings.pairs_of_halves:
         return 2, settings.pairs_of_halves
     return options.folds or default_folds(loaded.table), options.repeats
 
 
-def _stages(loaded: Loaded, wanted: Sequence[Sweep], origin: Origin) -> list[DatasetVariant]:
-    (folds, repeats), seed = _layout(loaded, origin.settings), origin.settings.seed
-    if origin.settings.pairs_of_halves:
-        splits = list(paired_halves(loaded.table, next(make_splits(loaded.table, 1, 1, seed)), repeats))
+def _variants(loaded: Loaded, wanted: Sequence[Sweep], settings: Settings) -> list[DatasetVariant]:
+    """Returns the whole dataset, and then each point of the sweeps once."""
+    folds, repeats = _folds_and_repeats(loaded, settings)
+    if settings.pairs_of_halves:
+        holdout = next(make_splits(loaded.table, 1, 1, settings.seed))
+        splits = list(paired_halves(loaded.table, holdout, repeats))
     else:
-        splits = list(make_splits(loaded.table, folds, repeats, seed))
-    whole = DatasetVariant(loaded.table, splits, origin.settings.threads)
-    points = [stage for sweep in wanted for stage in sweeps.variants_of(sweep, whole, seed)]
-    return [whole, *{stage.table.name: stage for stage in points}.values()]
+        splits = list(make_splits(loaded.table, folds, repeats, settings.seed))
+    whole = DatasetVariant(loaded.table, splits, settings.threads)
+    points = {}
+    for sweep in wanted:
+        for variant in sweeps.variants_of(sweep, whole, settings.seed):
+            points[variant.table.name] = variant
+    return [whole, *points.values()]
 
 
-def _summarise(
+def _estimator_record(
     request: ParsedSpec,
-    contenders: list[ConfiguredEstimator | Failure],
+    configurations: list[ConfiguredEstimator | Failure],
     others: Mapping[str, ParsedSpec],
     mode: Mode,
     registry: Registry,
 ) -> EstimatorRecord:
     spec = registry.estimator(request.name)
-    present = [contender for contender in contenders if isinstance(contender, ConfiguredEstimator)]
+    runnable = [configured for configured in configurations if isinstance(configured, ConfiguredEstimator)]
     return EstimatorRecord(
         name=request.label,
         spec=request.label if registry.estimators.origins[request.name] else None,
@@ -237,16 +298,25 @@ def _summarise(
         is_baseline=bool(spec.is_baseline),
         paired_with=_partner(request, others, registry),
         unmatched=spec.vocabulary is None and mode != "defaults",
-        untuned=mode == "tuned" and not spec.is_baseline and not any(one.search_space for one in present),
-        unhonoured={key: reason for one in present for key, reason in one.setup.parameters.unhonoured.items()},
-        libraries={key: version for one in present for key, version in one.code.libraries.items()},
-        code=digest_of(sorted({one.code.source_digest for one in present})),
-        python=next((one.python for one in present), None),
+        untuned=mode == "tuned"
+        and not spec.is_baseline
+        and not any(configured.search_space for configured in runnable),
+        unhonoured={
+            key: reason for configured in runnable for key, reason in configured.setup.parameters.unhonoured.items()
+        },
+        libraries={
+            key: version for configured in runnable for key, version in configured.fingerprint.libraries.items()
+        },
+        code=digest_of(sorted({configured.fingerprint.source_digest for configured in runnable})),
+        python=next((configured.python for configured in runnable), None),
     )
 
 
 def _partner(request: ParsedSpec, others: Mapping[str, ParsedSpec], registry: Registry) -> str | None:
-    """The same estimator in the harness's own environment or else in the first one named; or its counterpart."""
+    """Returns the label of the estimator to compare this one with, if the run has it.
+
+    That is the same estimator in the harness's environment, or in the first one named, or else its counterpart or base.
+    """
     versions = [label for label, other in others.items() if other.without_env() == request.without_env()]
     reference = min(versions, key=lambda label: others[label].env is not None)
     if reference != request.label:
@@ -256,17 +326,18 @@ def _partner(request: ParsedSpec, others: Mapping[str, ParsedSpec], registry: Re
     return partner if partner in others and partner != request.label else None
 
 
-def _describe(stage: DatasetVariant, loaded: Loaded, settings: Settings, registry: Registry) -> DatasetRecord:
-    table, options, (folds, repeats) = stage.table, loaded.options, _layout(loaded, settings)
+def _dataset_record(variant: DatasetVariant, loaded: Loaded, settings: Settings, registry: Registry) -> DatasetRecord:
+    table = variant.table
+    options = loaded.options
+    folds, repeats = _folds_and_repeats(loaded, settings)
     splitting = describe_splits(table, folds, repeats)
-    test_share = float(np.mean([split.is_test.sum() / split.is_training.sum() for split in stage.splits]))
-    if settings.pairs_of_halves:  # all share one test set, whose luck no number of splits averages out
-        splitting, test_share = f"{describe_splits(table, 1, 1)}, trained on {repeats} pairs of halves", 1.0
-    counts = (
-        dict(zip(table.task.classes, np.bincount(table.y).tolist(), strict=True))
-        if table.task.is_classification
-        else {}
-    )
+    test_share = float(np.mean([split.is_test.sum() / split.is_training.sum() for split in variant.splits]))
+    if settings.pairs_of_halves:
+        splitting = f"{describe_splits(table, 1, 1)}, trained on {repeats} pairs of halves"
+        test_share = 1.0  # All the halves share one test set, whose sampling error no number of splits averages out.
+    counts = {}
+    if table.task.is_classification:
+        counts = dict(zip(table.task.classes, np.bincount(table.y).tolist(), strict=True))
     warnings = list(table.warnings)
     if rare := [label for label, count in counts.items() if count < folds]:
         warnings.append(f"Some test folds lack these classes, which have fewer rows than folds: {listing(rare)}.")
@@ -276,7 +347,7 @@ def _describe(stage: DatasetVariant, loaded: Loaded, settings: Settings, registr
         rows=table.rows,
         features=len(table.columns),
         categorical_features=int(table.is_categorical.sum()),
-        columns=[] if stage.point else profile_columns(table),
+        columns=[] if variant.point else profile_columns(table),
         class_counts=counts,
         target=None if table.task.is_classification else profile_numbers("the target", table.y),
         folds=folds,
@@ -286,10 +357,10 @@ def _describe(stage: DatasetVariant, loaded: Loaded, settings: Settings, registr
         weighted=table.weights is not None,
         metric=ranking_metric(table, options, registry).name,
         content_hash=table.content_hash,
-        splits_hash=digest_of([split.digest for split in stage.splits]),
+        splits_hash=digest_of([split.digest for split in variant.splits]),
         source=loaded.source,
-        options=options.model_dump(exclude_defaults=True, exclude=_ABOUT_SPLITS),
-        sweep=stage.point,
+        options=options.model_dump(exclude_defaults=True, exclude=_SPLITTING_OPTIONS),
+        sweep=variant.point,
         notes=table.notes,
         warnings=warnings,
     )

@@ -10,7 +10,7 @@ _PRESENTATION = ("analysis", "reports", "statistics", "tools", "cli.py")
 
 
 def protocol_digest() -> str:
-    """Of the code that prepares, measures and scores a trial."""
+    """Returns a digest of the code that prepares, measures and scores a trial."""
     return _digest_of_files([file for file in _sources() if file.relative_to(PACKAGE).parts[0] not in _PRESENTATION])
 
 

@@ -17,8 +17,8 @@ class EarlyStopping:
     """
 
     patience: int
-    metric: MetricSpec | None = None  # without one, the scores are losses
-    # From the labels and predictions that the estimator works with to those that the metric expects.
+    metric: MetricSpec | None = None  # Without a metric, the scores are losses.
+    # It converts the estimator's labels and predictions to those that the metric expects.
     restore: Callable[[Any, Any], tuple[Any, Any]] | None = None
 
     def __post_init__(self) -> None:
@@ -36,7 +36,7 @@ class EarlyStopping:
         weights = {} if sample_weight is None else {"sample_weight": sample_weight.astype(float)}
         try:
             return float(self.metric.score(y, prediction, **weights))
-        except Exception:  # it may refuse an early round's predictions, and the trial's scoring reports a lasting fault
+        except Exception:  # A metric may refuse an early round's predictions. Scoring reports a lasting fault.
             return math.nan
 
     def is_done(self, score: float, loss: float) -> bool:

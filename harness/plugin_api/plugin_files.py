@@ -29,13 +29,9 @@ class PluginFile:
         except OSError as error:
             raise UsageError(f"Can't read the plugin file {given}: {error.strerror}.") from error
         reach_neighbours(path)
-        # Under its own name, processes that an estimator starts can import it too. That name may be taken.
-        own = importlib.machinery.PathFinder.find_spec(path.stem) if path.stem.isidentifier() else None
-        holder = getattr(sys.modules[path.stem], "__file__", None) if path.stem in sys.modules else str(path)
-        is_free = (
-            own is not None and own.origin is not None and Path(own.origin).resolve() == path and holder == str(path)
-        )
-        return cls(path, source, path.stem if is_free else f"harness_file_{hashlib.sha256(source).hexdigest()[:16]}")
+        if _is_importable_by_name(path):  # Processes that an estimator starts can then import it too.
+            return cls(path, source, path.stem)
+        return cls(path, source, f"harness_file_{hashlib.sha256(source).hexdigest()[:16]}")
 
     def load(self) -> ModuleType:
         """An edited file is run again, even within one Python session."""
@@ -59,8 +55,13 @@ def load_all(files: Iterable[PluginFile]) -> None:
 
 
 def loaded() -> list[PluginFile]:
-    modules = {name: getattr(module, "__dict__", {}) for name, module in list(sys.modules.items())}
-    return [PluginFile(Path(own["__file__"]), own[_SOURCE], name) for name, own in modules.items() if _SOURCE in own]
+    """Returns the plugin files that this process has loaded."""
+    files = []
+    for name, module in list(sys.modules.items()):
+        namespace = getattr(module, "__dict__", {})
+        if _SOURCE in namespace:
+            files.append(PluginFile(Path(namespace["__file__"]), namespace[_SOURCE], name))
+    return files
 
 
 def source_of_loaded(module_name: str) -> bytes | None:
@@ -70,5 +71,17 @@ def source_of_loaded(module_name: str) -> bytes | None:
 
 
 def reach_neighbours(path: Path) -> None:
+    """Makes the modules that lie beside a file importable."""
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
+
+
+def _is_importable_by_name(path: Path) -> bool:
+    """Whether `import stem` gives this file. Another module may have taken that name."""
+    name = path.stem
+    if not name.isidentifier():
+        return False
+    if name in sys.modules and getattr(sys.modules[name], "__file__", None) != str(path):
+        return False
+    spec = importlib.machinery.PathFinder.find_spec(name)
+    return spec is not None and spec.origin is not None and Path(spec.origin).resolve() == path

@@ -24,7 +24,7 @@ class Plugin:
     name: str
     module: str
     file: PluginFile | None = None
-    problem: str | None = None  # why it did not load
+    problem: str | None = None  # It says why the plugin did not load.
 
 
 @dataclass
@@ -34,7 +34,7 @@ class RegistryTable[Value: (EstimatorSpec, DatasetSpec, MetricSpec, Suite, Study
     kind: str
     value_type: type[Value]
     values: dict[str, Value] = field(default_factory=dict)
-    origins: dict[str, Plugin | None] = field(default_factory=dict)  # None: handed to `harness.run`
+    origins: dict[str, Plugin | None] = field(default_factory=dict)  # A value handed to `harness.run` has None.
 
     def __getitem__(self, name: str) -> Value:
         if name not in self.values:
@@ -65,13 +65,14 @@ class RegistryTable[Value: (EstimatorSpec, DatasetSpec, MetricSpec, Suite, Study
     def add(self, values: Sequence[Value], origin: Plugin | None) -> None:
         self.check(values)
         for value in values:
-            self.values[value.name], self.origins[value.name] = value, origin
+            self.values[value.name] = value
+            self.origins[value.name] = origin
 
 
 class Registry:
-    """Installed plugins, then the given files.
+    """Loads the installed plugins, and then the given files.
 
-    An installed one that fails is noted, and the rest carry on. A file was asked for, so its failure is a UsageError.
+    An installed plugin that fails is only noted. A file was asked for, so its failure is a UsageError.
     """
 
     def __init__(self, files: Iterable[str | Path] = ()) -> None:
@@ -82,7 +83,7 @@ class Registry:
         self.studies = RegistryTable("study", Study)
         self.comparisons = RegistryTable("comparison", Comparison)
         self.plugins: list[Plugin] = []
-        # Ours come first, so that a clash of names costs the newcomer, not a built-in.
+        # The built-in plugins come first, so that a clash of names disables the other plugin.
         for point in sorted(entry_points(group=hooks.PROJECT), key=lambda point: not _is_built_in(point.module)):
             self._load(Plugin(point.name, point.module), point.load)
         working = [plugin for plugin in self.plugins if not plugin.problem]
@@ -96,7 +97,7 @@ class Registry:
         return [plugin.problem for plugin in self.plugins if plugin.problem]
 
     def lineage(self, name: str) -> list[EstimatorSpec]:
-        """An estimator, its base, that one's base, and so on."""
+        """Returns an estimator, followed by its base, the base's base, and so on."""
         specs = [self._declared(name)]
         while base := specs[-1].base:
             if any(spec.name == base for spec in specs):
@@ -107,20 +108,20 @@ class Registry:
         return specs
 
     def plugins_behind(self, name: str) -> list[Plugin | None]:
-        """Those that registered an estimator and its bases. None stands for a value handed to `harness.run`."""
+        """Returns the plugins of an estimator and its bases. None stands for a value handed to `harness.run`."""
         return [self.estimators.origins[ancestor.name] for ancestor in self.lineage(name)]
 
     def modules_behind(self, name: str) -> list[str]:
         return [plugin.module for plugin in self.plugins_behind(name) if plugin and plugin.module]
 
     def estimator(self, name: str) -> EstimatorSpec:
-        """With everything that it inherits filled in."""
+        """Returns an estimator's spec, with everything that it inherits filled in."""
         *variants, spec = self.lineage(name)
         for variant in reversed(variants):
-            own = {key: value for key, value in vars(variant).items() if value is not None}
-            own["description"] = variant.description or spec.description
-            own["params"] = {**spec.params, **variant.params}
-            spec = dataclasses.replace(spec, **own)
+            overrides = {key: value for key, value in vars(variant).items() if value is not None}
+            overrides["description"] = variant.description or spec.description
+            overrides["params"] = {**spec.params, **variant.params}
+            spec = dataclasses.replace(spec, **overrides)
         if not (spec.classifier or spec.regressor):
             raise UsageError(f"The estimator {name!r} needs a classifier, a regressor or a base.")
         return spec
@@ -132,20 +133,20 @@ class Registry:
 
     def _load(self, plugin: Plugin, import_plugin: Callable[[], ModuleType]) -> None:
         try:
-            offers = self._offers(import_plugin())
+            registrations = self._call_hooks(import_plugin())
         except (Exception, SystemExit) as error:
-            cause = (str(error) if isinstance(error, UsageError) else describe(error)) + _place(error, plugin)
-            problem = f"Plugin {plugin.name} did not load. {cause}"
+            cause = str(error) if isinstance(error, UsageError) else describe(error)
+            problem = f"Plugin {plugin.name} did not load. {cause}{_line_note(error, plugin)}"
             if plugin.file:
                 raise UsageError(problem) from error
             plugin = dataclasses.replace(plugin, problem=problem)
         else:
-            for shelf, values in offers:
-                shelf.add(values, plugin)
+            for table, values in registrations:
+                table.add(values, plugin)
         self.plugins.append(plugin)
 
-    def _offers(self, module: ModuleType) -> list[tuple[RegistryTable[Any], list[Any]]]:
-        shelves: list[RegistryTable[Any]] = [
+    def _call_hooks(self, module: ModuleType) -> list[tuple[RegistryTable[Any], list[Any]]]:
+        tables: list[RegistryTable[Any]] = [
             self.estimators,
             self.datasets,
             self.metrics,
@@ -153,7 +154,7 @@ class Registry:
             self.studies,
             self.comparisons,
         ]
-        by_hook = {f"harness_{shelf.plural}": shelf for shelf in shelves}
+        by_hook = {f"harness_{table.plural}": table for table in tables}
         manager = pluggy.PluginManager(hooks.PROJECT)
         manager.add_hookspecs(hooks)
         manager.register(module)
@@ -165,20 +166,21 @@ class Registry:
             raise UsageError(f"Its {unmarked[0]} is not marked: put @harness.hookimpl on the line before it.")
         if not implemented:
             raise UsageError("It has no hook: mark a function such as harness_estimators with @harness.hookimpl.")
-        offers = []
+        registrations = []
         for name in implemented:
-            [returned] = getattr(manager.hook, name)() or [[]]
+            results = getattr(manager.hook, name)()  # pluggy leaves out a result of None.
+            returned = results[0] if results else []
             values = list(returned) if isinstance(returned, Iterable) else [returned]
             by_hook[name].check(values)
-            offers.append((by_hook[name], values))
-        return offers
+            registrations.append((by_hook[name], values))
+        return registrations
 
 
 def _is_built_in(module: str) -> bool:
     return module.startswith("harness_plugins.")
 
 
-def _place(error: BaseException, plugin: Plugin) -> str:
+def _line_note(error: BaseException, plugin: Plugin) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if plugin.file and frame.filename == str(plugin.file.path)]
     return f" (line {lines[-1]})" if lines else ""

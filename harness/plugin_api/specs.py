@@ -21,13 +21,13 @@ Device = Literal["cpu", "cuda"]
 class Handles:
     """The kinds of input that an estimator takes as they are. The harness converts the others."""
 
-    categories: bool = False  # otherwise they are one-hot coded
-    missing: bool = False  # otherwise the training mean stands in
-    sparse: bool = False  # otherwise the matrix is made dense
-    missing_categories: bool = False  # an unseen level then comes as missing, not as one more level
-    max_categories: int | None = None  # the rarest levels are pooled to stay within it
-    multiclass_categories: bool = True  # otherwise they are one-hot coded where there are more than two classes
-    sparse_missing: bool = True  # otherwise a sparse matrix with missing values is made dense
+    categories: bool = False  # Otherwise they are one-hot coded.
+    missing: bool = False  # Otherwise the training mean is imputed.
+    sparse: bool = False  # Otherwise the matrix is made dense.
+    missing_categories: bool = False  # An unseen level then comes as missing, not as one more level.
+    max_categories: int | None = None  # The rarest levels are pooled to stay within it.
+    multiclass_categories: bool = True  # Otherwise they are one-hot coded in a multiclass task.
+    sparse_missing: bool = True  # Otherwise a sparse matrix with missing values is made dense.
 
     def for_task(self, task: Task) -> Handles:
         if task.is_multiclass and not self.multiclass_categories:
@@ -55,14 +55,14 @@ type SearchSpace = Mapping[str, Range | Sequence[Any]]
 class Fitted:
     """What a fitted model holds. For a field left out, the harness tries scikit-learn's conventions."""
 
-    parameters: Mapping[str, Any] | None = None  # those in effect, the library's own choices included
+    parameters: Mapping[str, Any] | None = None  # These are in effect, the library's choices included.
     trees: int | None = None
-    leaves: int | None = None  # in all the trees together
-    importances: Any = None  # a number for each column, on any scale
-    # Given rows and rising numbers of rounds, the predictions after each of those numbers.
+    leaves: int | None = None  # It counts the leaves of all the trees together.
+    importances: Any = None  # It has a number for each column, on any scale.
+    # It gets rows and rising numbers of rounds, and yields the predictions after each of those numbers.
     predict_after: Callable[[Any, Sequence[int]], Iterable[Any]] | None = None
-    measures: Mapping[str, float] = field(default_factory=dict)  # any further numbers, for a study
-    # If it stopped early: the native settings with which a fit on all the rows grows the same kind of model.
+    measures: Mapping[str, float] = field(default_factory=dict)  # A study may read these further numbers.
+    # After early stopping, these native settings make a fit on all the rows grow the same kind of model.
     refit_parameters: Mapping[str, Any] | None = None
 
 
@@ -81,21 +81,23 @@ class EstimatorSpec:
     description: str = ""
     base: str | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
-    handles: Handles | Callable[[Parameters], Handles] | None = None  # may depend on its native settings
+    handles: Handles | Callable[[Parameters], Handles] | None = None  # A function gets the native settings.
     vocabulary: Vocabulary | None = None
-    # Imports or compiles, once a run and outside the timing. If it has the keyword `functions`, it gets those of the
+    # It imports or compiles, once a run and outside the timing. If it has the keyword `functions`, it gets the
     # parameters that are callable.
     preload: Callable[..., object] | None = None
-    unavailable: str | None = None  # why it can't run in this installation, with the remedy; it is then skipped
-    tasks: Sequence[TaskName] | None = None  # if it suits only some; it is skipped on the others
-    search_space: SearchSpace | None = None  # for the `tuned` mode
-    inspect: Callable[[Any], Fitted] | None = None  # gets the fitted model, outside the timing
-    counterpart: str | None = None  # the estimator that it reimplements; the report pairs the two
-    cuda: Mapping[str, Any] | None = None  # its keywords for `--device cuda`; without any, it is skipped there
-    is_baseline: bool | None = None  # a floor for accuracy, which the others' times are not measured against
+    unavailable: str | None = None  # It says why the estimator is skipped in this installation, and the remedy.
+    tasks: Sequence[TaskName] | None = None  # The estimator is skipped on other tasks. None allows all.
+    search_space: SearchSpace | None = None  # The `tuned` mode searches it.
+    inspect: Callable[[Any], Fitted] | None = None  # It gets the fitted model, outside the timing.
+    counterpart: str | None = None  # It names the estimator that is reimplemented. The report pairs the two.
+    cuda: Mapping[str, Any] | None = None  # `--device cuda` adds these keywords, and skips an estimator without any.
+    is_baseline: bool | None = None  # A baseline is a floor for accuracy, and no reference for times.
 
     def handles_with(self, settings: Parameters) -> Handles:
-        return self.handles(settings) if callable(self.handles) else self.handles or Handles()
+        if self.handles is None:
+            return Handles()
+        return self.handles(settings) if callable(self.handles) else self.handles
 
 
 @dataclass(frozen=True)
@@ -105,14 +107,14 @@ class Dataset:
     X: Any
     y: Any
     task: TaskName | None = None
-    notes: Sequence[str] = ()  # shown before the run and in the report
-    warnings: Sequence[str] = ()  # the same, but they stand out
-    weights: Any = None  # these three have a value for each row
+    notes: Sequence[str] = ()  # They are shown before the run and in the report.
+    warnings: Sequence[str] = ()  # They are shown like notes, but stand out.
+    weights: Any = None  # Weights, groups and times have a value for each row.
     groups: Any = None
     times: Any = None
-    # For each repeat and each fold, the positions of the test rows, or a pair of training and test positions.
+    # Each fold of each repeat has the positions of its test rows, or a pair of training and test positions.
     splits: Sequence[Sequence[Any]] | None = None
-    name: str | None = None  # shown beside the SPEC that loaded it
+    name: str | None = None  # It is shown beside the SPEC that loaded the dataset.
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,9 @@ class MetricSpec:
     _: KW_ONLY
     tasks: Sequence[TaskName] = TASK_NAMES
     higher_is_better: bool = False
-    lowest: float | None = None  # these two keep its intervals within what it can be
+    lowest: float | None = None  # Confidence intervals are clipped to `lowest` and `highest`.
     highest: float | None = None
-    # False if the order of the rows, or each one's likeliest class, is all that counts. Margins then serve as well.
+    # It is False if only the rows' ranking or their likeliest classes count. Margins then serve as well.
     needs_probabilities: bool = True
     description: str = ""
 
@@ -159,8 +161,8 @@ class Suite:
     mode: Mode = "matched"
     folds: int | None = None
     repeats: int = 1
-    max_rows: Mapping[str, int] = field(default_factory=dict)  # by estimator; on larger data it is skipped
-    only_on: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by estimator; on other datasets it is skipped
+    max_rows: Mapping[str, int] = field(default_factory=dict)  # An estimator is skipped on larger data.
+    only_on: Mapping[str, Sequence[str]] = field(default_factory=dict)  # An estimator is skipped on other datasets.
     description: str = ""
 
     def __post_init__(self) -> None:
@@ -191,7 +193,7 @@ class Study:
     name: str
     claim: str
     conduct: Callable[[Any], Iterable[Finding]]
-    description: str = ""  # how it is tested
+    description: str = ""  # It says how the claim is tested.
 
 
 @dataclass(frozen=True)
@@ -211,4 +213,4 @@ class Comparison:
     name: str
     compare: Callable[[], Agreement]
     _: KW_ONLY
-    unavailable: str | None = None  # as in EstimatorSpec
+    unavailable: str | None = None  # It says why the comparison is skipped in this installation.

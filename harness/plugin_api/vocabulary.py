@@ -33,7 +33,7 @@ class Native:
     """A library's name for a parameter whose values it also writes differently."""
 
     name: str
-    unlimited: Any = None  # its way of saying None
+    unlimited: Any = None  # The library takes this value in place of None.
     offset: int = 0
 
     def convert(self, value: Any) -> Any:
@@ -54,18 +54,18 @@ class Vocabulary:
     """How the shared parameter names translate for one estimator. Those left out of `names` it lacks."""
 
     names: Mapping[str, str | Native | Fixed] = field(default_factory=dict)
-    family: str | None = "booster"  # decides which settings a mode hands it
-    # The library's own names, each mapped to the spelling used in `names`. By default, the factory's keywords.
+    family: str | None = "booster"  # It decides which settings a mode gives the estimator.
+    # It maps each of the library's names to the spelling in `names`. The default is the factory's keywords.
     native_names: Callable[[], Mapping[str, str]] | None = None
-    # Native settings that the `matched` mode needs beyond the shared ones.
+    # The `matched` mode needs these native settings beyond the shared ones.
     matched: Parameters = field(default_factory=dict)
-    # Native settings that would have no effect beside the others, each with the reason.
+    # It returns the native settings that would have no effect beside the others, each with the reason.
     ineffective: Callable[[Parameters], Mapping[str, str]] | None = None
-    # The last word on the native settings: adds those that others depend on, or raises UsageError.
+    # It is called last, and adds the native settings that others depend on, or raises UsageError.
     complete: Callable[[Parameters], Parameters] | None = None
-    # Native settings that name columns by their position.
+    # These native settings name columns by their position.
     by_position: Collection[str] = ()
-    # Whether, with these native settings, its loss depends on the error alone. Only then may the target be shifted.
+    # It says whether these native settings give a loss of the residual alone. Only then may the target be shifted.
     is_shift_invariant: Callable[[Parameters], bool] | None = None
 
     def __post_init__(self) -> None:

@@ -16,8 +16,8 @@ from .records import RunRecord, TrialRecord
 from .store import CLAIMS, FINDINGS, PLAN, REPORT, TRIALS, Save, Store, UnreadablePlan, as_json
 from .written_files import WrittenFiles
 
-_ABOUT_A_DATASET = {"name", "content_hash", "splits_hash", "metric", "options", "sweep"}
-_LIMITS = {"timeout_seconds", "memory_limit_bytes"}  # they decide whether a trial ends, but not what it asks
+_DATASET_FIELDS = {"name", "content_hash", "splits_hash", "metric", "options", "sweep"}
+_LIMITS = {"timeout_seconds", "memory_limit_bytes"}  # They decide whether a trial ends, but not what it asks.
 
 
 def for_run(first: Path, plan: RunRecord) -> Path:
@@ -36,10 +36,10 @@ def for_run(first: Path, plan: RunRecord) -> Path:
         return 1 + len(earlier) if earlier <= asked else None
 
     def suitability(folder: Path) -> int | None:
-        own = overlap(Store(folder))
-        if own is not None:
+        score = overlap(Store(folder))
+        if score is not None:
             Store(folder).check_room_for(plan)
-        return own
+        return score
 
     return _choose(first, suitability)
 
@@ -65,30 +65,30 @@ def check_room_for_studies(folder: Path) -> None:
 
 
 def copy_finished_trials(first: Path, store: Store, keys: Collection[str], save: Save) -> None:
-    """From the other folders of its name, so that a new folder costs no fit that the old one would have saved."""
+    """Copies from the other folders of the same name, so that a new folder repeats no fit that they hold."""
     wanted = set(keys) - store.read_log().keys()
     if not wanted:
         return
-    found: list[tuple[TrialRecord, Store]] = []
+    candidates: list[tuple[TrialRecord, Store]] = []
     for other in (Store(folder) for folder in _existing(first) if folder != store.folder):
         with contextlib.suppress(UsageError):
             other.read_plan()  # A newer format is not read.
             wanted -= {key for key, trial in other.read_log().items() if trial is None}  # --fresh has discarded these.
-            found += [(trial, other) for trial in other.finished(wanted).values()]
-    found.sort(key=lambda pair: pair[0].invocation)
-    newest = {trial.key: (trial, other) for trial, other in found if trial.key in wanted}
+            candidates += [(trial, other) for trial in other.finished(wanted).values()]
+    candidates.sort(key=lambda pair: pair[0].invocation)
+    newest = {trial.key: (trial, other) for trial, other in candidates if trial.key in wanted}
     for trial, other in newest.values():
         save(trial, other.read_predictions(trial))
 
 
 def _choose(first: Path, suitability: Callable[[Path], int | None]) -> Path:
-    """The most suitable folder that exists, or else a new one. None or a UsageError rules a folder out."""
+    """Returns the most suitable folder that exists, or else a new one. None or a UsageError rules a folder out."""
     existing = _existing(first)
     suitable: dict[Path, int] = {}
     for folder in filter(Path.is_dir, existing):
         with contextlib.suppress(UsageError):
-            if (own := suitability(folder)) is not None:
-                suitable[folder] = own
+            if (score := suitability(folder)) is not None:
+                suitable[folder] = score
     if suitable:
         return max(suitable, key=suitable.__getitem__)
     numbered = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
@@ -96,18 +96,18 @@ def _choose(first: Path, suitability: Callable[[Path], int | None]) -> Path:
 
 
 def _existing(first: Path) -> list[Path]:
-    """In the order of their numbers."""
+    """Returns `first` and its numbered siblings, as far as they exist, in the order of their numbers."""
     candidates = first.parent.glob(f"{glob.escape(first.name)}*")
     paths = [path for path in candidates if re.fullmatch(r"(-\d+)?", path.name.removeprefix(first.name))]
     return sorted(paths, key=lambda path: (len(path.name), path.name))
 
 
 def _questions_of(plan: RunRecord) -> set[tuple[str, bytes, bytes]]:
-    """One for each estimator on each dataset. Code and versions are no part of it: a mended plugin asks the same."""
+    """A question is an estimator on a dataset under settings. Code is no part of it: a mended plugin asks the same."""
     settings = [digest_of(origin.settings.model_dump(exclude=_LIMITS)) for origin in plan.origins]
     datasets = {}
     for dataset in plan.datasets:
-        about = dataset.model_dump(include=_ABOUT_A_DATASET)
-        about["options"] = sorted(item for item in dataset.options.items() if item[0] != "metric")
-        datasets[dataset.name] = as_json(about)
+        fields = dataset.model_dump(include=_DATASET_FIELDS)
+        fields["options"] = sorted(item for item in dataset.options.items() if item[0] != "metric")
+        datasets[dataset.name] = as_json(fields)
     return {(settings[trial.origin], datasets[trial.dataset], as_json(trial.estimator)) for trial in plan.trials}

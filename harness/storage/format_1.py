@@ -23,7 +23,7 @@ _BEGINNINGS = {
 
 
 def reports_in(folder: Path) -> Iterator[tuple[str, bytes]]:
-    """Each one's name and content. Reports in a folder without trials were put there by somebody else."""
+    """Yields each report's name and content. Reports in a folder without trials were put there by somebody else."""
     with contextlib.suppress(OSError):
         trials = [*folder.glob("trials.jsonl"), *folder.glob("claims.csv")]
         if not any(path.stat().st_size for path in trials):

@@ -25,7 +25,7 @@ class Machine(BaseModel, frozen=True):
     machine_id: str
     memory_method: str
     libraries: dict[str, str]
-    gpu: str | None = None  # if the run uses one
+    gpu: str | None = None  # It is None unless the run uses a GPU.
 
     def digest_without_host_name(self) -> str:
         """Each new container has another host name, though it runs on the same machine."""
@@ -33,9 +33,13 @@ class Machine(BaseModel, frozen=True):
 
 
 def current(device: Device = "cpu") -> Machine:
-    processor, cores = _processor(), usable_cores()
+    processor = _processor()
+    cores = usable_cores()
     memory_gib = round(psutil.virtual_memory().total / 2**30)
     gpu_name = gpu.find().name if device == "cuda" else None
+    identity = [platform.node(), processor, cores, memory_gib]
+    if gpu_name:
+        identity.append(gpu_name)
     return Machine(
         gpu=gpu_name,
         processor=processor,
@@ -43,7 +47,7 @@ def current(device: Device = "cpu") -> Machine:
         memory_gib=memory_gib,
         system=f"{platform.system()} {platform.release()} {platform.machine()}",
         python=platform.python_version(),
-        machine_id=digest_of(platform.node(), processor, cores, memory_gib, *filter(None, [gpu_name])),
+        machine_id=digest_of(*identity),
         memory_method=MEMORY_METHOD,
         libraries={name: importlib.metadata.version(name) for name in SHARED_LIBRARIES},
     )

@@ -39,21 +39,21 @@ class Settings(Record):
     budget: Budget | None = None
     device: Device = "cpu"
     in_process: bool = False
-    pairs_of_halves: int = 0  # for bias and variance, in place of folds
+    pairs_of_halves: int = 0  # They take the place of folds when bias and variance are measured.
 
 
 class Origin(Record):
     """A run. A merged folder has one for each run that went into it."""
 
     name: str
-    command: str  # that reproduces it
+    command: str  # It reproduces the run.
     plugin_files: list[str]
     settings: Settings
     environment: Machine
 
 
 class SweepPoint(Record):
-    dataset: str  # of which this is a smaller version, or the same on other threads
+    dataset: str  # The point is a smaller version of this dataset, or the same on other threads.
     axis: Axis
     value: int
 
@@ -62,8 +62,8 @@ class ColumnProfile(Record):
     name: str
     is_categorical: bool
     missing_share: float
-    levels: int | None  # of a categorical one
-    quantiles: list[float]  # of a numeric one: the least, the median and the greatest
+    levels: int | None  # Only a categorical column has levels.
+    quantiles: list[float]  # A numeric column has its minimum, its median and its maximum.
 
 
 class DatasetRecord(Record):
@@ -72,19 +72,19 @@ class DatasetRecord(Record):
     rows: int
     features: int
     categorical_features: int
-    columns: list[ColumnProfile]  # the first few hundred of each kind
+    columns: list[ColumnProfile]  # Only the first few hundred of each kind are kept.
     class_counts: dict[str, int]
-    target: ColumnProfile | None  # for regression
+    target: ColumnProfile | None  # Only regression has it.
     weighted: bool
     folds: int
     repeats: int
-    splitting: str  # in words
-    test_share: float  # test rows for each training row
-    metric: str  # the one that ranks
+    splitting: str  # It describes the splits in words.
+    test_share: float  # It is the number of test rows for each training row.
+    metric: str  # This metric ranks the estimators.
     content_hash: str
     splits_hash: str
-    source: str | None  # as `-d` would name it
-    options: dict[str, Any]  # those that say how to read it
+    source: str | None  # It is written as for `-d`.
+    options: dict[str, Any]  # They say how to read the source.
     sweep: SweepPoint | None = None
     notes: list[str]
     warnings: list[str]
@@ -101,16 +101,16 @@ class DatasetRecord(Record):
 
 class EstimatorRecord(Record):
     name: str
-    spec: str | None  # as `-e` would name it; None for a value handed over from Python
+    spec: str | None  # It is written as for `-e`, and is None for a value handed over from Python.
     description: str
     is_baseline: bool
-    paired_with: str | None  # its counterpart or its base, if the run has that too
-    unmatched: bool  # it declares no vocabulary, so the mode's settings did not reach it
-    untuned: bool  # in the tuned mode, it has nothing to search
+    paired_with: str | None  # It names the counterpart or the base, if the run has that too.
+    unmatched: bool  # It declares no vocabulary, so the mode's settings did not reach it.
+    untuned: bool  # In the tuned mode, it has nothing to search.
     unhonoured: dict[str, str]
     libraries: dict[str, str]
-    code: str  # a digest of its source files
-    python: str | None = None  # the version in its own environment, if it has one
+    code: str  # This is a digest of its source files.
+    python: str | None = None  # This is the version in the estimator's environment, if it has one.
 
 
 class MetricRecord(Record):
@@ -121,11 +121,13 @@ class MetricRecord(Record):
 
     @property
     def limits(self) -> tuple[float, float]:
-        return -math.inf if self.lowest is None else self.lowest, math.inf if self.highest is None else self.highest
+        lowest = -math.inf if self.lowest is None else self.lowest
+        highest = math.inf if self.highest is None else self.highest
+        return lowest, highest
 
 
 class PlannedTrial(Record):
-    key: Annotated[str, Field(pattern=r"^[0-9a-f]+$")]  # a digest of everything that the result depends on
+    key: Annotated[str, Field(pattern=r"^[0-9a-f]+$")]  # It is a digest of all that the result depends on.
     dataset: str
     estimator: str
     repeat: int
@@ -166,21 +168,23 @@ class Curve(Record):
     rounds: list[int]
     seconds: list[float]
     losses: list[float]
-    is_clocked: bool  # otherwise the fit time was spread evenly over the rounds
+    is_clocked: bool  # Otherwise the fit time was spread evenly over the rounds.
 
 
 class TrialRecord(Record):
-    """One line of `trials.jsonl`. Its names are in the plan, under its key."""
+    """One line of `trials.jsonl`. The plan has the names of its dataset and its estimator, under its key."""
+
+    model_config = ConfigDict(extra="forbid")  # A misspelt field would otherwise vanish.
 
     key: str
-    invocation: str  # when the command that ran it started
+    invocation: str  # It is the time at which the command that ran the trial started.
     status: Status
-    machine: Machine | None = None  # on a cluster; otherwise it is the run's own
+    machine: Machine | None = None  # It is set on a cluster. Otherwise the run's origin has it.
     threads: int | None = None  # It is fewer than planned if other programs held cores, and None before format 3.
     message: str = ""
     details: str = ""
     notes: list[str] = []
-    warnings: list[str] = []  # for the verdict, each to follow the estimator's name: "stopped after one round"
+    warnings: list[str] = []  # In the verdict, each follows the estimator's name: "stopped at its first round".
     parameters: dict[str, Any] = {}
     effective_parameters: dict[str, Any] = {}
     unhonoured: dict[str, str] = {}
@@ -206,15 +210,19 @@ class TrialRecord(Record):
     trees: int | None = None
     leaves: int | None = None
     contended: bool = False
-    pace_seconds: float | None = None  # for a fixed piece of work, just before and after the fit
+    pace_seconds: float | None = None  # A fixed piece of work took so long, just before and after the fit.
     scores: dict[str, float | None] = {}
-    # Each score again, without one block of the test rows after another.
+    # It has each metric's scores with one block of the test rows left out after another.
     jackknife: dict[str, list[float | None]] = {}
-    reseeded: list[dict[str, float | None]] = []  # the scores of the same fit with other seeds
-    importances: dict[str, float] = {}  # the largest shares, by the table's own columns
+    reseeded: list[dict[str, float | None]] = []  # These are the scores of the same fit with other seeds.
+    importances: dict[str, float] = {}  # Only the largest shares are kept, by the table's columns.
     measures: dict[str, float] = {}
     curve: Curve | None = None
-    predictions_checksum: str | None = None  # the SHA-256 of its file
+    predictions_checksum: str | None = None  # It is the SHA-256 of the file of predictions.
+
+    def updated(self, **fields: Any) -> Self:
+        """Returns a copy with these fields set. Unlike `model_copy`, it checks their names and types."""
+        return self.model_validate(vars(self) | fields)
 
 
 class Discarded(Record):

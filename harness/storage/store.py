@@ -20,10 +20,17 @@ from . import predictions
 from .records import FORMAT_VERSION, Discarded, RunRecord, TrialRecord
 from .written_files import WrittenFiles, checksum_of
 
-PLAN, TRIALS, PREDICTIONS = "run.json", "trials.jsonl", "predictions"
-RESULTS, SUMMARY, REPORT = "results.csv", "summary.csv", "report.html"
-COMPARISONS, OVERALL, BIAS_VARIANCE = "comparisons.csv", "overall.csv", "bias_variance.csv"
-CLAIMS, FINDINGS = "claims.csv", "findings.csv"
+PLAN = "run.json"
+TRIALS = "trials.jsonl"
+PREDICTIONS = "predictions"
+RESULTS = "results.csv"
+SUMMARY = "summary.csv"
+REPORT = "report.html"
+COMPARISONS = "comparisons.csv"
+OVERALL = "overall.csv"
+BIAS_VARIANCE = "bias_variance.csv"
+CLAIMS = "claims.csv"
+FINDINGS = "findings.csv"
 
 type Save = Callable[[TrialRecord, Predictions | None], None]
 
@@ -33,7 +40,7 @@ class UnreadablePlan(UsageError):
 
 
 def safe_name(name: str) -> str:
-    """For a file or a folder."""
+    """Returns a name that a file or a folder may have."""
     return re.sub(r"[^\w.=+-]+", "_", name.replace(" + ", "_"))[:80].strip("._") or "data"
 
 
@@ -67,7 +74,7 @@ class Store:
     def read_log(self) -> dict[str, TrialRecord | None]:
         """The latest record under each key, or None if that has been discarded."""
         latest: dict[str, TrialRecord | None] = {}
-        for entry in map(_parsed, self._read_lines()):
+        for entry in map(_parse_line, self._read_lines()):
             if isinstance(entry, TrialRecord):
                 latest[entry.key] = entry
             elif isinstance(entry, Discarded):
@@ -78,13 +85,13 @@ class Store:
         return {key: trial for key, trial in self.read_log().items() if trial}
 
     def finished(self, keys: Iterable[str]) -> dict[str, TrialRecord]:
-        """Those of the trials that succeeded, and whose predictions are intact."""
+        """Returns the trials under these keys that succeeded, and whose predictions are intact."""
         stored = self.read_trials()
         succeeded = [stored[key] for key in keys if key in stored and stored[key].status == "ok"]
         return {trial.key: trial for trial in succeeded if self._has_predictions(trial)}
 
     def read_predictions(self, trial: TrialRecord) -> Predictions | None:
-        """None if the file has been deleted, or damaged."""
+        """Returns None if the file has been deleted or damaged."""
         content = self._read_predictions(trial)
         return None if content is None else predictions.from_parquet(content)
 
@@ -137,11 +144,11 @@ class Store:
                 write_whole(self.folder / f"{PLAN}.damaged-{checksum_of(damaged)[:8]}", damaged)
         files.replace(PLAN, as_json(plan.model_dump(), indent=1))
 
-    def _save(self, trial: TrialRecord, answers: Predictions | None) -> None:
-        if answers is not None:
-            content = predictions.to_parquet(answers)
+    def _save(self, trial: TrialRecord, predicted: Predictions | None) -> None:
+        if predicted is not None:
+            content = predictions.to_parquet(predicted)
             write_whole(self.folder / predictions_file(trial.key), content)
-            trial = trial.model_copy(update={"predictions_checksum": checksum_of(content)})
+            trial = trial.updated(predictions_checksum=checksum_of(content))
         append_line(self.folder / TRIALS, as_json(trial.model_dump()))
 
     def _read_lines(self) -> list[bytes]:
@@ -152,7 +159,7 @@ class Store:
             raise UsageError(f"Can't read {path}: {error.strerror}.") from error
 
     def _has_predictions(self, trial: TrialRecord) -> bool:
-        if trial.predictions_checksum is None:  # as in format 1
+        if trial.predictions_checksum is None:  # Format 1 has no checksums.
             return self.read_predictions(trial) is not None
         return self._read_predictions(trial) is not None
 
@@ -164,19 +171,19 @@ class Store:
         return content if trial.predictions_checksum in (None, checksum_of(content)) else None
 
 
-def _parsed(line: bytes) -> TrialRecord | Discarded | None:
-    """None for a line that was cut short. Its trial runs again."""
+def _parse_line(line: bytes) -> TrialRecord | Discarded | None:
+    """Returns None for a line that was cut short, whose trial then runs again."""
     with contextlib.suppress(ValidationError):
-        return TrialRecord.model_validate_json(line)
+        return TrialRecord.model_validate_json(line, extra="ignore")
     with contextlib.suppress(ValidationError):
         return Discarded.model_validate_json(line)
     with contextlib.suppress(ValueError):  # Format 1 may hold lone surrogates, which only `json` reads.
-        return TrialRecord.model_validate_json(as_json(json.loads(line)))
+        return TrialRecord.model_validate_json(as_json(json.loads(line)), extra="ignore")
     return None
 
 
 def _reports_of(plan: RunRecord) -> Iterator[str]:
-    """The files that a report on it may have."""
+    """Yields the names of the files that a report on the plan may have."""
     yield from (RESULTS, SUMMARY, REPORT)
     if len(plan.estimators) > 1:
         yield COMPARISONS

@@ -26,7 +26,7 @@ class WrittenFiles:
         self._log = folder / CHECKSUMS
 
     def has_written(self, name: str) -> bool:
-        """At any time, whatever has become of the file since."""
+        """Whether the harness ever wrote this file, whatever has become of it since."""
         return any(line.endswith(b"  " + as_utf8(name)) for line in self._lines)
 
     def is_foreign(self, name: str) -> bool:
@@ -43,22 +43,22 @@ class WrittenFiles:
     def write(self, name: str, text: str) -> None:
         content = as_utf8(text)
         held = self._read(name)
-        if held is None or not content.startswith(held):  # otherwise all of it is written again
+        if held is None or not content.startswith(held):  # A file that is only extended loses nothing.
             self.refuse_foreign([name])
         self.replace(name, content)
 
     def replace(self, name: str, content: bytes) -> None:
-        """For a caller that has made sure that nothing is lost."""
+        """Writes without a check. The caller must have made sure that nothing is lost."""
         line = _line(name, content)
         if not self._is_logging:
-            write_whole(self._log, b"".join(own + b"\n" for own in sorted({*self._lines, line})))
+            write_whole(self._log, b"".join(entry + b"\n" for entry in sorted({*self._lines, line})))
         elif line not in self._lines:
             append_line(self._log, line)
         self._lines.add(line)
         write_whole(self.folder / name, content)
 
     def remove(self, name: str) -> None:
-        """Somebody else's file stays."""
+        """Deletes the file, unless it is somebody else's or has been edited."""
         content = self._read(name)
         if content is not None and _line(name, content) in self._lines:
             with writing_to(self.folder / name):
@@ -86,5 +86,5 @@ class WrittenFiles:
 
 
 def _line(name: str, content: bytes) -> bytes:
-    """As `sha256sum` prints it."""
+    """Returns a line of the log, as `sha256sum` prints it."""
     return as_utf8(f"{checksum_of(content)}  {name}")

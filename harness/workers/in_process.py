@@ -14,34 +14,34 @@ from harness.core.errors import describe
 from harness.core.failures import Failure
 
 from . import trial
-from .messages import EstimatorCode, Job, Loaded, ModelFactory, Success
+from .messages import CodeLoaded, EstimatorCode, Job, ModelFactory, Success
 
 
 class InProcess:
     def __init__(self) -> None:
-        self._makers: dict[EstimatorCode, ModelFactory] = {}
-        self._loads: dict[EstimatorCode, Loaded | Failure] = {}
+        self._factories: dict[EstimatorCode, ModelFactory] = {}
+        self._loads: dict[EstimatorCode, CodeLoaded | Failure] = {}
 
-    def load(self, bundle: EstimatorCode) -> Loaded | Failure:
-        if bundle not in self._loads:
+    def load(self, code: EstimatorCode) -> CodeLoaded | Failure:
+        if code not in self._loads:
             start = time.perf_counter()
             try:
-                self._makers[bundle] = bundle.load()
-                self._loads[bundle] = Loaded(time.perf_counter() - start, can_fork=True)
+                self._factories[code] = code.load()
+                self._loads[code] = CodeLoaded(time.perf_counter() - start, can_fork=True)
             except Exception as error:
-                self._loads[bundle] = Failure("failed", f"{describe(error)} (while loading)", traceback.format_exc())
-        return self._loads[bundle]
+                self._loads[code] = Failure("failed", f"{describe(error)} (while loading)", traceback.format_exc())
+        return self._loads[code]
 
     def run(self, job: Job, seconds: float = math.inf) -> Success | Failure:
-        """Without a warm-up, so that a breakpoint is met once, with the real rows."""
-        if isinstance(load := self.load(job.bundle), Failure):
+        """It skips the warm-up, so that a breakpoint is met once, with the real rows."""
+        if isinstance(load := self.load(job.code), Failure):
             return load
-        phases = [trial.LOADING]
-        own = dataclasses.replace(job, inputs=copy.deepcopy(job.inputs), warms_up=False)
+        phases = [trial.Phase.LOADING]
+        private_job = dataclasses.replace(job, inputs=copy.deepcopy(job.inputs), warms_up=False)
         gc.freeze()  # The collection before a fit would otherwise walk all that this process has imported.
         try:
             with threadpool_limits(job.threads):
-                return trial.perform(own, self._makers[job.bundle], phases.append)
+                return trial.perform(private_job, self._factories[job.code], phases.append)
         except bdb.BdbQuit:
             raise KeyboardInterrupt from None
         except Exception as error:

@@ -19,13 +19,15 @@ from .messages import Detail, Inspection, ModelFactory, StagedPredictions
 from .protocol import checked, has_only_margins, predict, take_rows
 
 BATCH_ROWS = 10_000
-_MOST_VALUES = 5_000_000  # in a batch, or in the stages of a curve
-_MOST_CALLS, _SECONDS_FOR_CALLS = 25, 0.03
-_CURVE_STEPS, _SECONDS_FOR_A_CURVE = 9, 5.0
+_MAX_VALUES = 5_000_000  # A batch, or all the staged predictions of a curve, may hold so many values.
+_MOST_CALLS = 25
+_SECONDS_FOR_CALLS = 0.03
+_CURVE_STEPS = 9
+_SECONDS_FOR_A_CURVE = 5.0
 
 
 class RoundClock:
-    """All that a curve adds to the timed fit: a reading of the clock at its start, after each round and at its end."""
+    """Reads the clock at a fit's start, after each round and at its end. A curve adds nothing else to the fit."""
 
     def __init__(self) -> None:
         self._readings: list[float] = []
@@ -49,79 +51,99 @@ class RoundClock:
 
 
 class Inspector:
-    def __init__(self, model: Any, maker: ModelFactory, inputs: Inputs, clock: RoundClock) -> None:
-        self._model, self._maker, self._inputs, self._clock = model, maker, inputs, clock
-        self._found, self._fitted = Inspection(), Fitted()
+    def __init__(self, model: Any, factory: ModelFactory, inputs: Inputs, clock: RoundClock) -> None:
+        self._model = model
+        self._factory = factory
+        self._inputs = inputs
+        self._task = inputs.task
+        self._clock = clock
+        self._inspection = Inspection(has_only_margins(model, inputs.task))
+        self._description = self._inspection.description
+        self._fitted = Fitted()
 
-    def findings(self, effort: Detail) -> Inspection:
-        self._found.model_bytes = _pickled_size(self._model)  # first, since the other steps may fill its caches
-        self._found.has_only_margins = bool(self._inputs.classes) and has_only_margins(self._model)
-        steps = {"structure": self._structure}
-        if effort >= Detail.TIME_PREDICTIONS:
-            steps["prediction cost"] = self._prediction_cost
-        if effort >= Detail.PROFILE:
-            steps |= {"importances": self._importances, "curve": self._curve}
+    def inspect(self, detail: Detail) -> Inspection:
+        # The size comes first, since the other steps may fill the model's caches.
+        self._description.model_bytes = _pickled_size(self._model)
+        steps = {"structure": self._read_structure}
+        if detail >= Detail.TIME_PREDICTIONS:
+            steps["prediction cost"] = self._time_predictions
+        if detail >= Detail.PROFILE:
+            steps["importances"] = self._read_importances
+            steps["curve"] = self._predict_in_stages
         for name, step in steps.items():
             try:
                 step()
-            except Exception as error:  # its accuracy and times still stand
-                self._found.problems.append(f"Its {name} could not be taken. {describe(error)}")
-        return self._found
+            except Exception as error:  # The trial's scores and times still stand.
+                self._inspection.problems.append(f"Its {name} could not be taken. {describe(error)}")
+        return self._inspection
 
-    def _structure(self) -> None:
-        found, model = self._found, self._model
-        found.rounds = _whole(getattr(model, "n_estimators_", None))
-        self._fitted = fitted = self._maker.inspect(model) if self._maker.inspect else Fitted()
-        found.trees, found.leaves = _whole(fitted.trees), _whole(fitted.leaves)
-        found.measures = {str(name): float(value) for name, value in fitted.measures.items()}
-        found.effective_parameters = plain_values(fitted.parameters or getattr(model, "get_params", dict)())
+    def _read_structure(self) -> None:
+        description = self._description
+        description.rounds = _int_or_none(getattr(self._model, "n_estimators_", None))
+        if self._factory.inspect:
+            self._fitted = self._factory.inspect(self._model)
+        description.trees = _int_or_none(self._fitted.trees)
+        description.leaves = _int_or_none(self._fitted.leaves)
+        description.measures = {str(name): float(value) for name, value in self._fitted.measures.items()}
+        description.effective_parameters = plain_values(effective_parameters(self._model, self._fitted))
 
-    def _prediction_cost(self) -> None:
-        X, found = self._inputs.X_test, self._found
-        rows, width = X.shape
-        found.predict_one_seconds = self._typical_seconds(take_rows(X, [0]))
-        values_a_row = (X.nnz / rows if hasattr(X, "nnz") else width) + self._inputs.classes + 1
-        found.batch_rows = min(BATCH_ROWS, math.ceil(_MOST_VALUES / values_a_row))
-        found.predict_batch_seconds = self._typical_seconds(take_rows(X, np.arange(found.batch_rows) % rows))
+    def _time_predictions(self) -> None:
+        X = self._inputs.X_test
+        rows, columns = X.shape
+        self._description.predict_one_seconds = self._median_seconds(take_rows(X, [0]))
+        inputs_per_row = X.nnz / rows if hasattr(X, "nnz") else columns
+        values_per_row = inputs_per_row + len(self._task.classes) + 1
+        batch_rows = min(BATCH_ROWS, math.ceil(_MAX_VALUES / values_per_row))
+        self._description.batch_rows = batch_rows
+        self._description.predict_batch_seconds = self._median_seconds(take_rows(X, np.arange(batch_rows) % rows))
 
-    def _typical_seconds(self, X: Any) -> float:
-        taken: list[float] = []
-        while len(taken) < _MOST_CALLS and sum(taken) < _SECONDS_FOR_CALLS:
+    def _median_seconds(self, X: Any) -> float:
+        timings: list[float] = []
+        while len(timings) < _MOST_CALLS and sum(timings) < _SECONDS_FOR_CALLS:
             start = time.perf_counter()
-            predict(self._model, X, self._inputs.classes)
-            taken.append(time.perf_counter() - start)
-        return statistics.median_low(taken)
+            predict(self._model, X, self._task)
+            timings.append(time.perf_counter() - start)
+        return statistics.median_low(timings)
 
-    def _importances(self) -> None:
-        own = self._fitted.importances
-        if (own := getattr(self._model, "feature_importances_", None) if own is None else own) is not None:
-            self._found.importances = np.nan_to_num(np.asarray(own, float).reshape(self._inputs.X.shape[1]))
+    def _read_importances(self) -> None:
+        importances = self._fitted.importances
+        if importances is None:
+            importances = getattr(self._model, "feature_importances_", None)
+        if importances is not None:
+            columns = self._inputs.X.shape[1]
+            self._inspection.importances = np.nan_to_num(np.asarray(importances, float).reshape(columns))
 
-    def _curve(self) -> None:
-        model, inputs = self._model, self._inputs
-        staged = getattr(model, "staged_predict_proba" if inputs.classes else "staged_predict", None)
-        if not (staged or self._fitted.predict_after):
+    def _predict_in_stages(self) -> None:
+        staged_predict: Any = getattr(self._model, f"staged_{self._task.predict_method}", None)
+        if not (staged_predict or self._fitted.predict_after):
             return
-        size = inputs.X_test.shape[0]
-        most = min(BATCH_ROWS, _MOST_VALUES // (2 * _CURVE_STEPS * max(inputs.classes, 1)))
-        rows = np.linspace(0, size - 1, min(size, most)).astype(int)
-        X = take_rows(inputs.X_test, rows)
-        last = self._found.rounds or self._clock.rounds or sum(1 for _ in self._briefly(staged(X) if staged else ()))
-        if not last:
+        rows = self._rows_for_curve()
+        X = take_rows(self._inputs.X_test, rows)
+        last_round = self._description.rounds or self._clock.rounds
+        if not last_round and staged_predict:
+            last_round = sum(1 for _ in self._within_deadline(staged_predict(X)))
+        if not last_round:
             return
-        steps = np.append(np.geomspace(1, last, _CURVE_STEPS), np.linspace(1, last, _CURVE_STEPS))
-        rounds = np.unique(steps.round().astype(int)).tolist()
+        rounds = _rounds_for_curve(last_round)
         if self._fitted.predict_after:
-            stages = self._briefly(self._fitted.predict_after(X, rounds))
-        elif staged:
-            stages = itertools.compress(self._briefly(staged(X)), (stop + 1 in rounds for stop in range(last)))
+            stages = self._within_deadline(self._fitted.predict_after(X, rounds))
+        else:
+            is_wanted = (number in rounds for number in range(1, last_round + 1))
+            stages = itertools.compress(self._within_deadline(staged_predict(X)), is_wanted)
         predictions = [
-            checked(stage, model, len(rows), inputs.classes) for _, stage in zip(rounds, stages, strict=True)
+            checked(stage, self._model, len(rows), self._task) for _, stage in zip(rounds, stages, strict=True)
         ]
-        is_clocked = self._clock.rounds >= last
-        self._found.stages = StagedPredictions(rows, rounds, self._clock.seconds_for(rounds), is_clocked, predictions)
+        is_clocked = self._clock.rounds >= last_round
+        seconds = self._clock.seconds_for(rounds)
+        self._inspection.staged_predictions = StagedPredictions(rows, rounds, seconds, is_clocked, predictions)
 
-    def _briefly(self, stages: Iterable[Any]) -> Iterator[Any]:
+    def _rows_for_curve(self) -> Any:
+        test_rows = self._inputs.X_test.shape[0]
+        outputs = max(len(self._task.classes), 1)
+        rows = min(test_rows, BATCH_ROWS, _MAX_VALUES // (2 * _CURVE_STEPS * outputs))
+        return np.linspace(0, test_rows - 1, rows).astype(int)
+
+    def _within_deadline(self, stages: Iterable[Any]) -> Iterator[Any]:
         """Some models start from their first tree for every stage, which would take far longer than their fit."""
         deadline = time.monotonic() + max(_SECONDS_FOR_A_CURVE, self._clock.seconds)
         for stage in stages:
@@ -130,18 +152,37 @@ class Inspector:
             yield stage
 
 
+def _rounds_for_curve(last_round: int) -> list[int]:
+    """Returns rounds that are spread evenly on a logarithmic axis, together with as many on a linear one."""
+    steps = np.append(np.geomspace(1, last_round, _CURVE_STEPS), np.linspace(1, last_round, _CURVE_STEPS))
+    return list(np.unique(steps.round().astype(int)).tolist())
+
+
+def effective_parameters(model: Any, fitted: Fitted) -> Mapping[str, Any]:
+    """Returns the parameters that the adapter reports, or else those of scikit-learn's `get_params`."""
+    if fitted.parameters:
+        return fitted.parameters
+    return model.get_params() if hasattr(model, "get_params") else {}
+
+
 def plain_values(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """As JSON can hold them."""
-
-    def plain(value: Any) -> Any:
-        value = value.item() if isinstance(value, np.generic) else value
-        is_plain = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
-        return value if is_plain else getattr(value, "__qualname__", None) or re.sub(r" at 0x\w+", "", repr(value))
-
-    return {str(name): plain(value) for name, value in parameters.items()}
+    """Returns the parameters in a form that JSON can hold."""
+    return {str(name): _plain(value) for name, value in parameters.items()}
 
 
-def _whole(value: object) -> int | None:
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    if name := getattr(value, "__qualname__", None):
+        return name
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
+def _int_or_none(value: object) -> int | None:
     return int(value) if isinstance(value, int | np.integer) else None
 
 
@@ -156,6 +197,6 @@ def _pickled_size(model: Any) -> int | None:
     counter = _ByteCounter()
     try:
         cloudpickle.dump(model, counter)
-    except Exception:  # its accuracy and times still stand
+    except Exception:  # The trial's scores and times still stand.
         return None
     return counter.count

@@ -19,7 +19,7 @@ FOR_SHARED_CORES = {"OMP_WAIT_POLICY": "passive"}
 
 @dataclass(frozen=True)
 class Interpreter:
-    """By default it is this process's own, and imports what this process would."""
+    """A Python to start. By default it is the one that runs this process, and imports what this process would."""
 
     executable: Path | None = None
     first_path: Path | None = None  # It imports from this folder before its own packages.
@@ -31,7 +31,7 @@ class Interpreter:
         return [str(self.executable or sys.executable), "-u", "-P", "-c", program]
 
     def variables(self, threads: int) -> dict[str, str]:
-        """With these, every library sizes its thread pool alike."""
+        """Returns the environment variables, with which every library sizes its thread pool alike."""
         paths = [self.first_path] if self.first_path else sys.path
         python_path = os.pathsep.join(str(entry) or "." for entry in paths)
         return os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"PYTHONPATH": python_path}

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import Any
 
 from harness.core.failures import Failure
@@ -19,13 +19,22 @@ type Factory = Callable[..., Any]
 
 
 class Detail(IntEnum):
-    """Each includes those before it."""
+    """How much a job measures. Each level includes those before it."""
 
-    SCORE = 0  # a candidate of a search
-    MEASURE = 1  # what the model holds
-    PROFILE = 2  # the curve, the importances and the machine's pace
-    TIME_PREDICTIONS = 3
-    AUDIT = 4  # whether it wrote into its input
+    SCORE = 0  # The predictions alone are wanted, as for a candidate of a search.
+    MEASURE = 1  # It adds the model's size and structure.
+    PROFILE = 2  # It adds the learning curve, the importances and the calibration of the machine's speed.
+    TIME_PREDICTIONS = 3  # It adds the time to predict one row and a batch.
+    AUDIT = 4  # It adds whether the estimator wrote into its input.
+
+
+class LearningWarning(StrEnum):
+    """A sign that a fit went wrong without failing. In a report, the text follows the estimator's name."""
+
+    LEARNED_NOTHING = "learned nothing, and gave every row the same prediction"
+    STOPPED_AT_ONCE = "stopped at its first round"
+    IGNORED_STOPPING = "ignored early stopping"
+    IGNORED_METRIC = "stopped early on its own loss and not on the metric, as its fit takes no keyword stopping"
 
 
 @dataclass(frozen=True)
@@ -39,50 +48,50 @@ class EstimatorCode:
     """An estimator's code, in a form that another process can load without importing the user's `__main__`."""
 
     files: tuple[PluginFile, ...]
-    pickled: bytes  # of (maker, preload)
+    pickled: bytes  # It holds the ModelFactory and the function that preloads.
     interpreter: Interpreter = field(default_factory=Interpreter)
 
     def load(self) -> ModelFactory:
         load_all(self.files)
         callables: tuple[ModelFactory, Callable[[], object] | None] = pickle.loads(self.pickled)
-        maker, preload = callables
+        factory, preload = callables
         if preload is not None:
             preload()
-        return maker
+        return factory
 
 
 @dataclass(frozen=True)
-class Loaded:
+class CodeLoaded:
     seconds: float
-    can_fork: bool  # False if loading left threads running
+    can_fork: bool  # It is False if loading left threads running.
 
 
 @dataclass(frozen=True)
 class FitSettings:
     keywords: Parameters
     warm_up_keywords: Parameters
-    stopping: EarlyStopping | None  # if it is to stop early on a metric other than its own loss
-    probe_keywords: Parameters | None  # for a few rounds with little patience, if it is to stop early
-    most_rounds: int | None
+    stopping: EarlyStopping | None  # It is set if early stopping watches a metric other than the model's loss.
+    probe_keywords: Parameters | None  # They give a few rounds with little patience, to test early stopping.
+    max_rounds: int | None
     is_baseline: bool
 
 
 @dataclass(frozen=True)
 class Job:
-    bundle: EstimatorCode
-    pickled_settings: bytes  # FitSettings, which may need the bundle loaded first
+    code: EstimatorCode
+    pickled_settings: bytes  # These are FitSettings, which can be unpickled only once the code is loaded.
     inputs: Inputs
     threads: int
-    effort: Detail
+    detail: Detail
     warms_up: bool = True
     device: Device = "cpu"
 
 
 @dataclass(frozen=True)
-class Limits:
+class JobLimits:
     seconds: float
     memory_bytes: int
-    cores: Sequence[int] = ()  # by default, those of the server
+    cores: Sequence[int] = ()  # By default the job keeps the server's cores.
     threads: int = 1
     stops_if_contended: bool = False
 
@@ -101,6 +110,8 @@ class Contended:
 
 @dataclass(frozen=True)
 class Costs:
+    """What a trial's record stores about time and memory, under the same names."""
+
     warm_up_seconds: float
     fit_seconds: float
     fit_cpu_seconds: float
@@ -108,6 +119,7 @@ class Costs:
     peak_memory_mib: float
     contended: bool
     peak_gpu_memory_mib: float | None = None
+    pace_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -117,13 +129,13 @@ class StagedPredictions:
     rows: Any
     rounds: Sequence[int]
     seconds: Sequence[float]
-    is_clocked: bool  # otherwise the fit time is spread evenly over the rounds
+    is_clocked: bool  # Otherwise the fit time is spread evenly over the rounds.
     predictions: Sequence[Any]
 
 
 @dataclass
-class Inspection:
-    """Filled in step by step, so that a step that fails costs only its own part."""
+class ModelDescription:
+    """What a trial's record stores about a fitted model, under the same names."""
 
     model_bytes: int | None = None
     rounds: int | None = None
@@ -133,13 +145,19 @@ class Inspection:
     predict_one_seconds: float | None = None
     predict_batch_seconds: float | None = None
     batch_rows: int | None = None
-    pace_seconds: float | None = None
     measures: dict[str, float] = field(default_factory=dict)
-    has_only_margins: bool = False
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[LearningWarning] = field(default_factory=list)
+
+
+@dataclass
+class Inspection:
+    """It is filled in step by step, so that a step that fails costs only its own part."""
+
+    has_only_margins: bool
+    description: ModelDescription = field(default_factory=ModelDescription)
     changed_inputs: list[str] = field(default_factory=list)
     importances: Any = None
-    stages: StagedPredictions | None = None
+    staged_predictions: StagedPredictions | None = None
     problems: list[str] = field(default_factory=list)
 
 
@@ -147,7 +165,7 @@ class Inspection:
 class Success:
     prediction: Any
     costs: Costs
-    findings: Inspection
+    inspection: Inspection
 
     def marked_as_contended(self) -> Success:
         return replace(self, costs=replace(self.costs, contended=True))

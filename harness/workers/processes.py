@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psutil
 
-_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
+_SET_PARENT_DEATH_SIGNAL = 1
+_SET_CHILD_SUBREAPER = 36
 _PRCTL = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: 0
 
 
@@ -29,12 +30,12 @@ def volunteer_for_oom_killer() -> None:
 
 
 def allowed_processors() -> list[int]:
-    """Those that this thread may run on; none if the system does not say."""
+    """Returns the processors that this thread may run on, or none if the system does not say."""
     return sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
 
 
 def confine(pid: int, cores: Sequence[int]) -> None:
-    """Threads and processes that it starts later inherit this. Pid 0 is the calling thread."""
+    """Sets a process's affinity, which its later threads and children inherit. Pid 0 is the calling thread."""
     if cores:
         with contextlib.suppress(ProcessLookupError):
             os.sched_setaffinity(pid, cores)
@@ -44,7 +45,7 @@ def children() -> list[psutil.Process]:
     try:
         if sys.platform == "linux":
             os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:  # which spares the search, of some milliseconds
+    except ChildProcessError:  # It has no child, which spares a search of some milliseconds.
         return []
     return list(psutil.Process().children(recursive=True))
 
@@ -55,7 +56,7 @@ def kill_group(leader: int) -> None:
 
 
 def kill_descendants() -> None:
-    with contextlib.suppress(ChildProcessError):  # raised once none is left
+    with contextlib.suppress(ChildProcessError):  # `waitpid` raises it once no child is left.
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
                 for process in psutil.Process().children(recursive=True):

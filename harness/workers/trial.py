@@ -1,9 +1,11 @@
 """One trial, as its own process does it: warm up, fit, predict, and then look at the model."""
 
 import dataclasses
+import math
 import time
 import traceback
 from collections.abc import Callable
+from enum import IntEnum
 
 import cloudpickle
 import numpy as np
@@ -15,104 +17,140 @@ from harness.core.inputs import Inputs
 from . import learning_checks
 from .inspection import Inspector, RoundClock
 from .measuring import gpu
-from .measuring.time_and_memory import Meter, pace_seconds
+from .measuring.time_and_memory import Meter, calibration_seconds
 from .messages import Costs, Detail, Factory, FitSettings, Inspection, Job, ModelFactory, Success
-from .protocol import BadPrediction, Unable, checked, extras_for, has_only_margins, predict, take_rows
-
-PHASES = ("loading", "warming up", "fitting", "predicting", "measuring the model")
-LOADING, WARMING_UP, FITTING, PREDICTING, INSPECTING = range(len(PHASES))
+from .protocol import BadPrediction, UnsupportedTrial, checked, fit, fit_keywords, has_only_margins, predict, take_rows
 
 _WARM_UP_ROWS = 200
 
 
-def perform(job: Job, maker: ModelFactory, enter: Callable[[int], None]) -> Success:
+class Phase(IntEnum):
+    LOADING = 0
+    WARMING_UP = 1
+    FITTING = 2
+    PREDICTING = 3
+    MEASURING_THE_MODEL = 4
+
+    @property
+    def activity(self) -> str:
+        """The words for a message, such as "while warming up"."""
+        return f"while {self.name.lower().replace('_', ' ')}"
+
+
+def perform(job: Job, factory: ModelFactory, enter: Callable[[Phase], None]) -> Success:
     """`enter` is told of each phase as it begins."""
     if job.device == "cpu":
-        return _perform(job, maker, enter, lambda: None)
+        return _perform(job, factory, enter, lambda: None)
     try:
         with gpu.MemoryWatch() as watch:
-            success = _perform(job, maker, enter, gpu.wait)
+            success = _perform(job, factory, enter, gpu.wait)
     except NotImplementedError as error:
-        raise Unable(str(error) or "it has no GPU mode") from error
+        raise UnsupportedTrial(str(error) or "it has no GPU mode") from error
     if not watch.peak_mib:
-        raise Unable("it took no memory on the GPU, so it must have run on the CPU")
+        raise UnsupportedTrial("it took no memory on the GPU, so it must have run on the CPU")
     return dataclasses.replace(success, costs=dataclasses.replace(success.costs, peak_gpu_memory_mib=watch.peak_mib))
 
 
 def _perform(
-    job: Job, maker: ModelFactory, enter: Callable[[int], None], wait_for_device: Callable[[], None]
+    job: Job, factory: ModelFactory, enter: Callable[[Phase], None], wait_for_device: Callable[[], None]
 ) -> Success:
-    inputs, clock = job.inputs, RoundClock()
+    inputs = job.inputs
     settings: FitSettings = cloudpickle.loads(job.pickled_settings)
-    enter(WARMING_UP)
-    pace_before = pace_seconds() if job.effort >= Detail.PROFILE else None
-    start = time.perf_counter()
-    if job.warms_up:
-        try:
-            _warm_up(maker.build, settings, inputs)
-        except Exception as error:  # a few rows may be too few, so the real fit decides
-            if job.device == "cuda" and isinstance(error, NotImplementedError):
-                raise  # on a second try, CatBoost no longer says why
-    warm_up_seconds = time.perf_counter() - start
 
-    before = _contents(inputs) if job.effort >= Detail.AUDIT else {}
-    enter(FITTING)
-    extras = extras_for(maker.build(**settings.keywords), inputs, clock.tick, settings.stopping)
+    enter(Phase.WARMING_UP)
+    calibration_before = calibration_seconds() if job.detail >= Detail.PROFILE else None
+    warm_up_seconds = _timed_warm_up(job, factory.build, settings)
+    contents_before = _contents(inputs) if job.detail >= Detail.AUDIT else None
+
+    enter(Phase.FITTING)
+    clock = RoundClock()
+    keywords = fit_keywords(factory.build(**settings.keywords), inputs, clock.tick, settings.stopping)
     wait_for_device()
     meter = Meter(job.threads)
     clock.tick()
-    model = maker.build(**settings.keywords)
-    model.fit(inputs.X, inputs.y, **extras)
+    model = factory.build(**settings.keywords)
+    model.fit(inputs.X, inputs.y, **keywords)
     wait_for_device()
     clock.tick()
-    fit = meter.read()
+    measurement = meter.read()
 
-    enter(PREDICTING)
+    enter(Phase.PREDICTING)
     start = time.perf_counter()
-    returned = predict(model, inputs.X_test, inputs.classes)
+    returned = predict(model, inputs.X_test, inputs.task)
     wait_for_device()
     predict_seconds = time.perf_counter() - start
-    prediction = checked(returned, model, inputs.X_test.shape[0], inputs.classes)
+    prediction = checked(returned, model, inputs.X_test.shape[0], inputs.task)
+
+    enter(Phase.MEASURING_THE_MODEL)
     costs = Costs(
-        warm_up_seconds, fit.seconds, fit.cpu_seconds, predict_seconds, fit.peak_growth_bytes / 2**20, fit.contended
+        warm_up_seconds=warm_up_seconds,
+        fit_seconds=measurement.seconds,
+        fit_cpu_seconds=measurement.cpu_seconds,
+        predict_seconds=predict_seconds,
+        peak_memory_mib=measurement.peak_growth_bytes / 2**20,
+        contended=measurement.contended,
+        pace_seconds=None if calibration_before is None else (calibration_before + calibration_seconds()) / 2,
     )
-
-    enter(INSPECTING)
-    if job.effort == Detail.SCORE:
-        return Success(prediction, costs, Inspection(has_only_margins=bool(inputs.classes) and has_only_margins(model)))
-    pace = pace_before and (pace_before + pace_seconds()) / 2
-    findings = Inspector(model, maker, inputs, clock).findings(job.effort)
+    if job.detail == Detail.SCORE:
+        return Success(prediction, costs, Inspection(has_only_margins(model, inputs.task)))
+    inspection = Inspector(model, factory, inputs, clock).inspect(job.detail)
     try:
-        findings.warnings = learning_checks.warnings_about(model, maker.build, settings, inputs, prediction)
-    except Exception as error:  # its accuracy and times still stand
-        findings.problems.append(f"Whether it learned and stopped as it should is unknown. {describe(error)}")
-    changed = [name for name, own in _contents(inputs).items() if own != before[name]] if before else []
-    return Success(prediction, costs, dataclasses.replace(findings, pace_seconds=pace, changed_inputs=changed))
+        inspection.description.warnings = learning_checks.warnings_about(
+            model, factory.build, settings, inputs, prediction
+        )
+    except Exception as error:  # The trial's scores and times still stand.
+        inspection.problems.append(f"Whether it learned and stopped as it should is unknown. {describe(error)}")
+    if contents_before is not None:
+        contents = _contents(inputs)
+        inspection.changed_inputs = [name for name in contents if contents[name] != contents_before[name]]
+    return Success(prediction, costs, inspection)
 
 
-def failure_of(error: BaseException, phase: int) -> Failure:
-    """For the exception that is being handled."""
-    if isinstance(error, Unable | BadPrediction):
-        return Failure("skipped" if isinstance(error, Unable) else "failed", str(error))
-    message = f"{describe(error)} (while {PHASES[phase]})"
-    return Failure("out_of_memory" if isinstance(error, MemoryError) else "failed", message, traceback.format_exc())
+def failure_of(error: BaseException, phase: Phase) -> Failure:
+    """Describes the exception that is being handled."""
+    if isinstance(error, UnsupportedTrial):
+        return Failure("skipped", str(error))
+    if isinstance(error, BadPrediction):
+        return Failure("failed", str(error))
+    return Failure(
+        "out_of_memory" if isinstance(error, MemoryError) else "failed",
+        f"{describe(error)} ({phase.activity})",
+        traceback.format_exc(),
+        is_value_error=type(error) is ValueError,
+    )
 
 
 def _contents(inputs: Inputs) -> dict[str, bytes]:
-    parts = {"the X of fit": inputs.X, "y": inputs.y, "the X of its prediction": inputs.X_test}
-    return {
-        name: np.asarray(own.toarray() if hasattr(own, "toarray") else own, float).tobytes()
-        for name, own in parts.items()
-    }
+    """Returns the bytes of each input, under the name that a message gives it."""
+    contents = {}
+    for name, values in {"the X of fit": inputs.X, "y": inputs.y, "the X of its prediction": inputs.X_test}.items():
+        dense = values.toarray() if hasattr(values, "toarray") else values
+        contents[name] = np.asarray(dense, float).tobytes()
+    return contents
 
 
-def _warm_up(build: Factory, settings: FitSettings, inputs: Inputs) -> None:
-    """On copies of a few training rows, with every class among them."""
-    rows = np.arange(0, len(inputs.y), -(-len(inputs.y) // _WARM_UP_ROWS))
-    if inputs.classes:
-        rows = np.union1d(rows, np.unique(inputs.y, return_index=True)[1])
-    X, y, weights = take_rows(inputs.X, rows), inputs.y[rows], None if inputs.weights is None else inputs.weights[rows]
-    sample = Inputs(X, y, inputs.validation and (X, y, weights)[: len(inputs.validation)], X, inputs.task, weights)
-    model = build(**settings.warm_up_keywords)
-    model.fit(X, y, **extras_for(model, sample, RoundClock().tick, settings.stopping))
-    predict(model, X, inputs.classes)
+def _timed_warm_up(job: Job, build: Factory, settings: FitSettings) -> float:
+    start = time.perf_counter()
+    if job.warms_up:
+        try:
+            sample = _warm_up_sample(job.inputs)
+            model = fit(build(**settings.warm_up_keywords), sample, RoundClock().tick, settings.stopping)
+            predict(model, sample.X, sample.task)
+        except Exception as error:  # The sample may be too small for the estimator, so the real fit decides.
+            if job.device == "cuda" and isinstance(error, NotImplementedError):
+                raise  # On a second try, CatBoost no longer says why it can't use the GPU.
+    return time.perf_counter() - start
+
+
+def _warm_up_sample(inputs: Inputs) -> Inputs:
+    """Returns copies of a few training rows, with every class among them."""
+    step = math.ceil(len(inputs.y) / _WARM_UP_ROWS)
+    rows = np.arange(0, len(inputs.y), step)
+    if inputs.task.is_classification:
+        _, first_row_of_each_class = np.unique(inputs.y, return_index=True)
+        rows = np.union1d(rows, first_row_of_each_class)
+    X = take_rows(inputs.X, rows)
+    y = inputs.y[rows]
+    weights = None if inputs.weights is None else inputs.weights[rows]
+    validation = None if inputs.validation is None else (X, y, weights)[: len(inputs.validation)]
+    return Inputs(X, y, validation, X, inputs.task, weights)

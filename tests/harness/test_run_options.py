@@ -44,7 +44,7 @@ def test_a_suite_file_sets_options_for_all_datasets_and_for_each(write, command,
     plan = harness.report(workdir / "results/shops", quiet=True).plan
     settings = plan.origins[0].settings
     assert (settings.mode, settings.seed, settings.memory_limit_bytes) == ("defaults", 4, 2 << 30)
-    assert [(one.name, one.rows, one.metric, one.splitting) for one in plan.datasets] == [
+    assert [(dataset.name, dataset.rows, dataset.metric, dataset.splitting) for dataset in plan.datasets] == [
         ("shop", 120, "roc_auc", "3 folds that keep 12 groups whole"),
         ("shop, later", 240, "log_loss", "a given test set of 120 rows"),
         ("titanic", 50, "log_loss", "2 folds"),

@@ -9,6 +9,7 @@ import harness
 from harness.plugin_api.registry import Registry
 from harness.reports.terminal.listing import print_listing
 from harness.reports.terminal.screen import Screen
+from harness.tools.printing.comparisons import print_results
 from harness.tools.verify import verify
 from harness_plugins.estimators import catboost as plugin
 
@@ -50,7 +51,7 @@ def test_the_listing_and_verify_say_so(monkeypatch, capsys):
 
     for name in [name for name in registry.comparisons.values if not name.startswith(("ref-catboost", "ref-id3"))]:
         registry.comparisons.forget(name)
-    assert verify(registry, Screen())
+    print_results(Screen(), verify(registry))
     printed = capsys.readouterr().out
     assert REASON in printed
     assert "1 of 1 agree; 9 more skipped." in printed

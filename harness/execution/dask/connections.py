@@ -24,7 +24,8 @@ def connect(address: str) -> Iterator[Any]:
     import distributed
 
     with quiet_log(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", distributed.versions.VersionMismatchWarning)  # ours is an error, and follows
+        # The harness checks the versions itself, and a mismatch is then an error.
+        warnings.simplefilter("ignore", distributed.versions.VersionMismatchWarning)
         try:
             client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:

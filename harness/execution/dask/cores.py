@@ -20,20 +20,22 @@ def reserved(count: int, usable: int, on_wait: Callable[[], None]) -> Iterator[N
     Under a quota, `usable` is less than the cores in reach. Other containers would pick the same first few, so there
     the locks only count, and the system places the threads.
     """
-    before, cores = processes.allowed_processors(), _physical_cores()
+    affinity_before = processes.allowed_processors()
+    cores = _physical_cores()
+    needed = min(count, usable, len(cores))
     with contextlib.ExitStack() as locks:
-        while len(held := _lock(list(cores)[:usable], count, locks)) < min(count, usable, len(cores)):
+        while len(held := _lock(list(cores)[:usable], count, locks)) < needed:
             locks.close()
             on_wait()
             time.sleep(_RETRY_SECONDS)
         if usable >= len(cores):
             processes.confine(0, [processor for core in held for processor in cores[core]])
-            locks.callback(processes.confine, 0, before)
+            locks.callback(processes.confine, 0, affinity_before)
         yield
 
 
 def _physical_cores() -> dict[Path, list[int]]:
-    """The logical processors of each, under a file that stands for it."""
+    """Returns each core's logical processors, under a file that can be locked for the core."""
     return {PROCESSORS / f"cpu{first}": processors for first, processors in physical_cores().items()}
 
 
@@ -41,7 +43,8 @@ def _lock(cores: list[Path], count: int, locks: contextlib.ExitStack) -> list[Pa
     held: list[Path] = []
     for core in cores:
         if len(held) < count:
-            locks.callback(os.close, descriptor := os.open(core, os.O_RDONLY))
+            descriptor = os.open(core, os.O_RDONLY)
+            locks.callback(os.close, descriptor)
             with contextlib.suppress(BlockingIOError):
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 held.append(core)

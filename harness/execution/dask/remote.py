@@ -13,7 +13,8 @@ from functools import cache
 import distributed
 
 from harness.core.errors import UsageError
-from harness.execution.trial_executor import Outcome, TrialExecutor
+from harness.execution.trial_executor import TrialExecutor
+from harness.execution.trial_runner import TrialResult
 from harness.planning.plan import Trial
 from harness.plugin_api.plugin_files import PluginFile, load_all
 from harness.storage import machine
@@ -23,88 +24,107 @@ from harness.workers.measuring.memory_limit import memory_bytes
 
 from . import cores
 
-_IDLE_SECONDS = 20  # a bench that no trial has come for is closed, since a killed client can't say so
+_IDLE_SECONDS = 20  # An executor is closed after so long without a trial, since a killed client can't ask for that.
 
-_idle: dict[TrialExecutor, tuple[str, threading.Timer]] = {}
+
+@dataclass(frozen=True)
+class _IdleExecutor:
+    run: str
+    closing_timer: threading.Timer
+
+
+_idle: dict[TrialExecutor, _IdleExecutor] = {}
 _idle_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Survey:
+class WorkerInfo:
     machine: Machine
     free_bytes: int
 
 
 @dataclass(frozen=True)
-class Order:
+class RemoteTrial:
     """Users' code is inside as bytes, which the scheduler need not read, and which need the plugin files loaded."""
 
     run: str
     plugin_files: Sequence[PluginFile]
-    pickled_brief: bytes
-    pickled_trial: bytes  # less its stage and its split
-    stage_keys: Mapping[str, str]  # under which each worker that has been sent the stage holds it
+    pickled_context: bytes
+    pickled_trial: bytes  # It lacks the dataset variant and the split, which are sent once for all trials.
+    variant_keys: Mapping[str, str]  # Each worker that has been sent the variant holds it under its key here.
 
 
 @dataclass(frozen=True)
-class LacksStage:
+class MissingVariant:
     worker: str
 
 
-def survey() -> Survey:
+def worker_info() -> WorkerInfo:
     if sys.platform != "linux":
         raise UsageError("its system is not Linux, which keeping trials off each other's cores needs")
-    os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask sets it for its workers, and it would slow the fits
-    return Survey(_machine(), memory_bytes(None))
+    os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask sets it for its workers, and it would slow the fits.
+    return WorkerInfo(_machine(), memory_bytes(None))
 
 
 @cache
 def _machine() -> Machine:
-    """First called on the worker's main thread, which is never confined to a trial's cores."""
+    """It is first called on the worker's main thread, which is never confined to a trial's cores."""
     return machine.current()
 
 
-def attempt(order: Order) -> Outcome | LacksStage:
+def run_trial(remote_trial: RemoteTrial) -> TrialResult | MissingVariant:
     worker = distributed.get_worker()
-    if (stage := worker.data.get(order.stage_keys.get(worker.address))) is None:
-        return LacksStage(worker.address)
-    with cores.reserved(stage.threads, _machine().cores, _give_up_if_unwanted), _bench_for(order) as bench:
-        trial: Trial = pickle.loads(order.pickled_trial)
-        outcome = bench.attempt(dataclasses.replace(trial, stage=stage, split=stage.splits[trial.index]), stage.threads)
-    return Outcome(outcome.fields | {"machine": _machine()}, outcome.answers)
+    variant = worker.data.get(remote_trial.variant_keys.get(worker.address))
+    if variant is None:
+        return MissingVariant(worker.address)
+    with (
+        cores.reserved(variant.threads, _machine().cores, _give_up_if_unwanted),
+        _executor_for(remote_trial) as executor,
+    ):
+        trial: Trial = pickle.loads(remote_trial.pickled_trial)
+        trial = dataclasses.replace(trial, variant=variant, split=variant.splits[trial.index])
+        result = executor.run(trial, variant.threads)
+    return TrialResult(result.record.updated(machine=_machine()), result.predictions)
 
 
 def _give_up_if_unwanted() -> None:
-    """Its client has gone, or this worker is going."""
+    """Raises if the task's client has gone, or this worker is closing."""
     worker = distributed.get_worker()
     if worker.state.tasks[worker.get_current_task()].state == "cancelled" or worker.status.name.startswith("clos"):
         raise distributed.Reschedule
 
 
 @contextlib.contextmanager
-def _bench_for(order: Order) -> Iterator[TrialExecutor]:
-    """Each of the trials that run at once has its own."""
-    with _idle_lock:
-        if bench := next((bench for bench, (run, _) in _idle.items() if run == order.run), None):
-            _idle.pop(bench)[1].cancel()
-    load_all(order.plugin_files)
-    bench = bench or TrialExecutor(pickle.loads(order.pickled_brief), WorkerCallbacks(on_wait=_give_up_if_unwanted))
+def _executor_for(remote_trial: RemoteTrial) -> Iterator[TrialExecutor]:
+    """Lends an idle executor of the same run, or a new one. Trials that run at once never share one."""
+    load_all(remote_trial.plugin_files)
+    executor = _take_idle_executor(remote_trial.run)
+    if executor is None:
+        context = pickle.loads(remote_trial.pickled_context)
+        executor = TrialExecutor(context, WorkerCallbacks(on_wait=_give_up_if_unwanted))
     try:
-        yield bench
+        yield executor
     except BaseException:
-        bench.close()
+        executor.close()
         raise
-    timer = threading.Timer(_IDLE_SECONDS, close_benches, [order.run, bench])
+    timer = threading.Timer(_IDLE_SECONDS, close_executors, [remote_trial.run, executor])
     timer.daemon = True
     with _idle_lock:
-        _idle[bench] = order.run, timer
+        _idle[executor] = _IdleExecutor(remote_trial.run, timer)
     timer.start()
 
 
-def close_benches(run: str, only: TrialExecutor | None = None) -> None:
+def _take_idle_executor(run: str, only: TrialExecutor | None = None) -> TrialExecutor | None:
     with _idle_lock:
-        closing = [bench for bench, (own, _) in _idle.items() if own == run and only in (None, bench)]
-        for bench in closing:
-            _idle.pop(bench)[1].cancel()
-    for bench in closing:
-        bench.close()
+        for executor, idle in _idle.items():
+            if idle.run == run and only in (None, executor):
+                idle.closing_timer.cancel()
+                del _idle[executor]
+                return executor
+    return None
+
+
+def close_executors(run: str, only: TrialExecutor | None = None) -> None:
+    """Closes the run's idle executors, or only the given one if it is still idle."""
+    while (executor := _take_idle_executor(run, only)) is not None:
+        executor.close()

@@ -17,13 +17,13 @@ import cloudpickle
 from harness.core.digests import digest_of
 from harness.core.failures import Failure
 from harness.core.spec_strings import ParsedSpec
-from harness.planning.fingerprints import Fingerprinter
+from harness.planning.fingerprints.fingerprinter import CodeFingerprint, Fingerprinter
 from harness.plugin_api.registry import Registry
 from harness.workers.launching import Interpreter
 
 from . import requirements
 from .building import BuildError, CachedEnvironment
-from .survey import Question, Survey
+from .probe import EnvironmentInfo, EnvironmentQuery
 
 _OLDEST_PYTHON = (3, 14)
 _WORKER_PACKAGES = (
@@ -49,7 +49,7 @@ print(json.dumps([sys.version_info[:2], [name for name in sys.argv[1:] if import
 @dataclass(frozen=True)
 class ReadyEnvironment:
     interpreter: Interpreter
-    survey: Survey
+    info: EnvironmentInfo
 
 
 class Environments:
@@ -73,29 +73,10 @@ class Environments:
         return self._prepared[key]
 
     def _prepare(self, request: ParsedSpec) -> ReadyEnvironment:
-        spec = requirements.parse(request.env)
         estimator = self._registry.estimator(request.name)
         callables = (estimator.classifier, estimator.regressor, estimator.inspect, estimator.preload)
         plugin_modules = self._registry.modules_behind(request.name)
-        code = Fingerprinter().of(callables, plugin_modules)
-
-        environment = CachedEnvironment(spec, lambda: self._announce(str(request.env)))
-        with environment.locked():
-            environment.update()
-            borrowed = [*code.modules, *(plugin.module for plugin in self._registry.plugins if not plugin.file)]
-            last = [_links(environment.folder, borrowed)]
-            if spec.interpreter:
-                last.append(environment.site_packages())
-            first = _links(environment.folder, _PROTOCOL_PACKAGES)
-            interpreter = Interpreter(spec.interpreter or environment.python, first, tuple(last))
-            version, missing = _look_into(interpreter, {*_WORKER_PACKAGES, *code.libraries})
-            if version < _OLDEST_PYTHON:
-                raise BuildError(
-                    "it has Python {}.{}, and trials need {}.{} or newer".format(*version, *_OLDEST_PYTHON)
-                )
-            if missing:
-                environment.add(missing)
-
+        interpreter, version = self._build(request.env, Fingerprinter().of(callables, plugin_modules))
         if version != sys.version_info[:2] and _has_bytecode((callables, estimator.params)):
             raise BuildError(
                 "it has another version of Python, to which a lambda or a function of a script can't be sent. "
@@ -103,8 +84,29 @@ class Environments:
             )
         native_names = estimator.vocabulary.native_names if estimator.vocabulary else None
         files = [plugin.file for plugin in self._registry.plugins if plugin.file]
-        question = Question(files, plugin_modules, cloudpickle.dumps((callables, native_names)))
-        return ReadyEnvironment(interpreter, _ask(interpreter, question))
+        query = EnvironmentQuery(files, plugin_modules, cloudpickle.dumps((callables, native_names)))
+        return ReadyEnvironment(interpreter, _ask(interpreter, query))
+
+    def _build(self, env: object, fingerprint: CodeFingerprint) -> tuple[Interpreter, tuple[int, int]]:
+        """Returns an interpreter that has all that a worker and the estimator need, and its version."""
+        spec = requirements.parse(env)
+        environment = CachedEnvironment(spec, lambda: self._announce(str(env)))
+        with environment.locked():
+            environment.update()
+            installed_plugins = [plugin.module for plugin in self._registry.plugins if not plugin.file]
+            last_paths = [_folder_of_links(environment.folder, [*fingerprint.modules, *installed_plugins])]
+            if spec.interpreter:
+                last_paths.append(environment.site_packages())
+            first_path = _folder_of_links(environment.folder, _PROTOCOL_PACKAGES)
+            interpreter = Interpreter(spec.interpreter or environment.python, first_path, tuple(last_paths))
+            version, missing = _version_and_missing_packages(interpreter, {*_WORKER_PACKAGES, *fingerprint.libraries})
+            if version < _OLDEST_PYTHON:
+                raise BuildError(
+                    "it has Python {}.{}, and trials need {}.{} or newer".format(*version, *_OLDEST_PYTHON)
+                )
+            if missing:
+                environment.add(missing)
+        return interpreter, version
 
     def _announce(self, name: str) -> None:
         if name not in self._announced:
@@ -112,7 +114,7 @@ class Environments:
             self._on_install(name)
 
 
-def _links(parent: Path, modules: Iterable[str]) -> Path:
+def _folder_of_links(parent: Path, modules: Iterable[str]) -> Path:
     """A folder from which just these modules' packages can be imported, though they lie among many others."""
     targets = set()
     for package in {module.partition(".")[0] for module in modules}:
@@ -129,15 +131,17 @@ def _links(parent: Path, modules: Iterable[str]) -> Path:
     return folder
 
 
-def _look_into(interpreter: Interpreter, packages: Collection[str]) -> tuple[tuple[int, int], list[str]]:
-    """Its version of Python, and the packages that it lacks.
+def _version_and_missing_packages(
+    interpreter: Interpreter, packages: Collection[str]
+) -> tuple[tuple[int, int], list[str]]:
+    """Returns the interpreter's version of Python, and the packages that it lacks.
 
     A package counts as there if its modules are, since `xgboost-cpu` may stand in for `xgboost`.
     """
     providers = importlib.metadata.packages_distributions()
     modules = [module for module, names in providers.items() if module.isidentifier() and set(names) & set(packages)]
-    (major, minor), found = json.loads(_run(interpreter, _FIND_MODULES, *modules).splitlines()[-1])
-    present = {name for module in found for name in providers[module]}
+    (major, minor), importable = json.loads(_run(interpreter, _FIND_MODULES, *modules).splitlines()[-1])
+    present = {name for module in importable for name in providers[module]}
     return (major, minor), sorted(set(packages) - present)
 
 
@@ -146,12 +150,12 @@ def _has_bytecode(value: object) -> bool:
     return b"CodeType" in cloudpickle.dumps(value)
 
 
-def _ask(interpreter: Interpreter, question: Question) -> Survey:
+def _ask(interpreter: Interpreter, query: EnvironmentQuery) -> EnvironmentInfo:
     with tempfile.NamedTemporaryFile() as file:
-        Path(file.name).write_bytes(pickle.dumps(question))
-        _run(interpreter, f"from {Survey.__module__} import main; main()", file.name)
-        survey: Survey = pickle.loads(Path(file.name).read_bytes())
-    return survey
+        Path(file.name).write_bytes(pickle.dumps(query))
+        _run(interpreter, f"from {EnvironmentInfo.__module__} import main; main()", file.name)
+        info: EnvironmentInfo = pickle.loads(Path(file.name).read_bytes())
+    return info
 
 
 def _run(interpreter: Interpreter, program: str, *arguments: str) -> str:

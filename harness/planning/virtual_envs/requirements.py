@@ -19,7 +19,7 @@ class EnvironmentSpec:
     interpreter: Path | None = None  # Such an environment is the user's own, and nothing is installed into it.
     python: str | None = None  # By default it is the version that runs the harness.
     requirements: tuple[str, ...] = ()
-    paths: tuple[Path, ...] = ()  # checkouts, wheels and requirements files
+    paths: tuple[Path, ...] = ()  # These are checkouts, wheels and requirements files.
 
 
 def parse(value: object) -> EnvironmentSpec:

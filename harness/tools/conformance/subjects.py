@@ -1,110 +1,79 @@
-"""An estimator under check, and the small tables that it is tried on."""
+"""An estimator under check, and fitting it on a small table."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import scipy.sparse
 
-from harness.core.arrays import Array
 from harness.core.failures import Failure
-from harness.core.tasks import TaskName
-from harness.data.encoding import Encodings, Unsuitable
+from harness.core.tasks import REGRESSION, Task
+from harness.data.encoding import Encodings
 from harness.data.loading.building import make_table
 from harness.data.splits import make_splits
+from harness.execution.split_fitting import SplitFit, SplitFitter
 from harness.planning.configured_estimator import ConfiguredEstimator
 from harness.plugin_api.specs import Dataset, EstimatorSpec, MetricSpec
-from harness.workers.isolation.client import Worker
-from harness.workers.messages import Detail, Job, Success
-
-ROWS = 600
+from harness.workers.messages import Detail, RunJob
 
 
-class Fault(Exception):
-    """What is wrong, and what to change."""
+class CheckFailed(Exception):
+    """The message says what is wrong, and what to change."""
+
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = details
+
+
+class FitFailed(CheckFailed):
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message, failure.details)
+        self.is_value_error = failure.is_value_error
 
 
 class NotApplicable(Exception):
-    """There is nothing to check, for this reason."""
-
-
-@dataclass(frozen=True)
-class Attempt:
-    outcome: Success
-    truth: Array
-
-    @property
-    def prediction(self) -> Array:
-        return np.asarray(self.outcome.prediction)
-
-    @property
-    def skill(self) -> float:
-        """The share of a constant guess's error that it removes, for classes by the likeliest one."""
-        if self.prediction.ndim == 1:
-            return float(1 - np.mean((self.truth - self.prediction) ** 2) / self.truth.var())
-        missed = np.mean(self.prediction.argmax(axis=1) != self.truth)
-        return float(1 - missed / (1 - np.bincount(self.truth).max() / len(self.truth)))
-
-    def is_like(self, other: Attempt) -> bool:
-        return bool(np.allclose(self.prediction, other.prediction, rtol=1e-6, atol=1e-7))
+    """There is nothing to check. The message says why."""
 
 
 @dataclass(frozen=True)
 class Subject:
+    """The estimator that is being checked."""
+
     spec: EstimatorSpec
-    contenders: dict[TaskName, ConfiguredEstimator]  # for the tasks that it takes
-    worker: Worker  # of one thread
+    configurations: dict[Task, ConfiguredEstimator]  # It has only the tasks that the estimator takes.
+    run_job: RunJob
 
     @property
-    def task(self) -> TaskName:
-        """The one to use where any will do."""
-        return "regression" if "regression" in self.contenders else next(iter(self.contenders))
+    def task(self) -> Task:
+        """The task to use where any will do."""
+        return REGRESSION if REGRESSION in self.configurations else next(iter(self.configurations))
 
-    def try_on(
-        self, dataset: Dataset, effort: Detail = Detail.SCORE, metric: MetricSpec | None = None, /, **parameters: Any
-    ) -> Attempt:
-        """Raises Fault if the trial fails, and UsageError if it refuses the parameters."""
+    def fit(
+        self, dataset: Dataset, detail: Detail = Detail.SCORE, metric: MetricSpec | None = None, /, **parameters: Any
+    ) -> SplitFit:
+        """Fits on one thread. Raises FitFailed if that fails, and UsageError if the parameters are refused."""
         table = make_table("table", dataset)
-        split, contender = next(make_splits(table, 1, 1, seed=0)), self.contenders[table.task.name]
-        setup = replace(contender.setup_with(parameters), metric=metric)
-        try:
-            encoded = setup.encode(Encodings(table, split))
-        except Unsuitable as reason:
-            raise NotApplicable(str(reason)) from None
-        job = Job(contender.bundle, setup.pickled_settings(encoded), encoded.inputs, 1, effort, warms_up=False)
-        outcome = self.worker.run(job)
-        if isinstance(outcome, Failure):
-            raise (NotApplicable if outcome.status == "skipped" else Fault)(outcome.message, outcome.details)
-        return Attempt(outcome, table.y[split.is_test])
+        split = next(make_splits(table, 1, 1, seed=0))
+        configured = self.configurations[Task.named(table.task.name)]
+        setup = replace(configured.setup_with(parameters), metric=metric)
+        fit = SplitFitter(configured.code, self.run_job, threads=1).fit(setup, Encodings(table, split), detail)
+        if not isinstance(fit, Failure):
+            return fit
+        if fit.status == "skipped":
+            raise NotApplicable(fit.message)
+        raise FitFailed(fit)
 
 
-def numbers(task: TaskName, rows: int = ROWS, features: int = 6) -> Dataset:
-    """Three features decide the target, with some noise."""
-    random = np.random.default_rng(0)
-    X = random.normal(size=(rows, features))
-    return _dataset(X, 2 * X[:, 0] + X[:, 1] + X[:, 1] * X[:, 2] / 2 + random.normal(size=rows) / 3, task)
+def skill_score(fit: SplitFit, task: Task) -> float:
+    """Returns the share of a constant guess's error that the fit removes, in squared error or in error rate."""
+    truth = fit.predictions.truth
+    prediction = fit.predictions.prediction
+    if not task.is_classification:
+        return float(1 - np.mean((truth - prediction) ** 2) / truth.var())
+    error_rate = np.mean(prediction.argmax(axis=1) != truth)
+    majority_error_rate = 1 - np.bincount(truth).max() / len(truth)
+    return float(1 - error_rate / majority_error_rate)
 
 
-def decided_by(kind: str, task: TaskName) -> Dataset:
-    """The target follows a feature that is categorical, that is missing at times, or that is in a sparse matrix."""
-    random = np.random.default_rng(0)
-    level, noise = random.integers(0, 4, ROWS), random.normal(size=ROWS)
-    tables = {
-        "categories": pd.DataFrame({"x": np.array(["a", "b", "c", None], object)[level], "noise": noise}),
-        "missing": np.column_stack([np.array([0, 1, 2, np.nan])[level], noise]),
-        "sparse": scipy.sparse.csr_matrix(np.column_stack([level, noise * (noise > 1)])),
-    }
-    return _dataset(tables[kind], level + random.normal(size=ROWS) / 10, task)
-
-
-def torn(task: TaskName, favoured: int) -> Dataset:
-    """Each row has a twin that says the opposite. The weights decide which half counts."""
-    X, half = np.random.default_rng(0).normal(size=(ROWS // 2, 2)).repeat(2, axis=0), np.arange(ROWS) % 2
-    dataset = _dataset(X, X[:, 0] * (1 - 2 * half) + half, task)
-    return Dataset(X, dataset.y, task, weights=np.where(half == favoured, 1, 0.01))
-
-
-def _dataset(X: Any, signal: Array, task: TaskName) -> Dataset:
-    cuts = np.quantile(signal, [0.5] if task == "binary" else [1 / 3, 2 / 3])
-    return Dataset(X, signal if task == "regression" else np.digitize(signal, cuts), task)
+def predict_alike(first: SplitFit, second: SplitFit) -> bool:
+    return bool(np.allclose(first.predictions.prediction, second.predictions.prediction, rtol=1e-6, atol=1e-7))

@@ -9,20 +9,20 @@ from harness.core.failures import Failure
 from harness.core.spec_strings import ParsedSpec
 from harness.core.tasks import TASK_NAMES, Task
 from harness.planning.configured_estimator import ConfiguredEstimator, configure_estimator
-from harness.planning.fingerprints import Fingerprinter
+from harness.planning.fingerprints.fingerprinter import Fingerprinter
 from harness.plugin_api.registry import Registry
 from harness.storage.records import Settings
 from harness.workers.isolation.client import Worker, WorkerCallbacks, WorkerKind
-from harness.workers.messages import Limits
+from harness.workers.messages import EstimatorCode, JobLimits
 
-from .checks import checks_of
-from .subjects import Fault, NotApplicable, Subject
+from .checks import Check, checks_of
+from .subjects import CheckFailed, NotApplicable, Subject
 
 _FEW_ROUNDS = 12
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckResult:
     estimator: str
     check: str
     status: Literal["ok", "failed", "skipped"]
@@ -32,10 +32,10 @@ class Outcome:
 
 @dataclass(frozen=True, repr=False)
 class Conformance:
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[CheckResult]
 
     @property
-    def failures(self) -> list[Outcome]:
+    def failures(self) -> list[CheckResult]:
         return [outcome for outcome in self.outcomes if outcome.status == "failed"]
 
     @property
@@ -46,51 +46,72 @@ class Conformance:
         return self.ok
 
     def __str__(self) -> str:
-        lines = [f"{one.estimator}, {one.check}: {one.message}" for one in self.failures]
+        lines = [f"{failure.estimator}, {failure.check}: {failure.message}" for failure in self.failures]
         return "\n".join(lines) or "Every check passed."
 
     __repr__ = __str__
 
 
-def run_checks(requests: Sequence[ParsedSpec], settings: Settings, registry: Registry) -> Iterator[Outcome]:
-    fingerprinter, subjects = Fingerprinter(), {}
-    for request in requests:
-        brief = _with_few_rounds(request, registry)
-        made = {
-            task: configure_estimator(brief, Task.named(task), settings, registry, fingerprinter) for task in TASK_NAMES
-        }
-        subjects[request.label] = (
-            request.name,
-            {task: one for task, one in made.items() if isinstance(one, ConfiguredEstimator)},
-        )
-        if not subjects[request.label][1] and isinstance(refusal := made["binary"], Failure):
-            raise UsageError(f"{request.name} can't be checked: {refusal.message}.")
-    bundles = {one.bundle: label for label, (_, own) in subjects.items() for one in own.values()}
-    limits = Limits(settings.timeout_seconds, settings.memory_limit_bytes)
-    with Worker(bundles, WorkerKind(threads=1), limits, WorkerCallbacks()) as worker:
-        for label, (name, contenders) in subjects.items():
-            yield from _outcomes(label, Subject(registry.estimator(name), contenders, worker))
+def run_checks(requests: Sequence[ParsedSpec], settings: Settings, registry: Registry) -> Iterator[CheckResult]:
+    fingerprinter = Fingerprinter()
+    requests_by_label = {request.label: request for request in requests}
+    configurations = {}
+    codes: dict[EstimatorCode, str] = {}
+    for label, request in requests_by_label.items():
+        configurations[label] = _configure_for_each_task(request, settings, registry, fingerprinter)
+        codes |= {configured.code: label for configured in configurations[label].values()}
+    limits = JobLimits(settings.timeout_seconds, settings.memory_limit_bytes)
+    with Worker(codes, WorkerKind(threads=1), limits, WorkerCallbacks()) as worker:
+        for label, request in requests_by_label.items():
+            yield from _results(label, Subject(registry.estimator(request.name), configurations[label], worker.run))
+
+
+def _configure_for_each_task(
+    request: ParsedSpec, settings: Settings, registry: Registry, fingerprinter: Fingerprinter
+) -> dict[Task, ConfiguredEstimator]:
+    """It leaves out the tasks that the estimator does not take, and raises UsageError if none is left."""
+    request = _with_few_rounds(request, registry)
+    configurations = {}
+    refusals = []
+    for task in map(Task.named, TASK_NAMES):
+        configured = configure_estimator(request, task, settings, registry, fingerprinter)
+        if isinstance(configured, Failure):
+            refusals.append(configured)
+        else:
+            configurations[task] = configured
+    if not configurations:
+        raise UsageError(f"{request.name} can't be checked: {refusals[0].message}.")
+    return configurations
 
 
 def _with_few_rounds(request: ParsedSpec, registry: Registry) -> ParsedSpec:
     spec = registry.estimator(request.name)
     has_rounds = spec.vocabulary is not None and "n_estimators" in spec.vocabulary.names
-    is_free = has_rounds and not request.params and "n_estimators" not in spec.params
-    return replace(request, params={"n_estimators": _FEW_ROUNDS}) if is_free else request
+    if has_rounds and not request.params and "n_estimators" not in spec.params:
+        return replace(request, params={"n_estimators": _FEW_ROUNDS})
+    return request
 
 
-def _outcomes(label: str, subject: Subject) -> Iterator[Outcome]:
-    """If its plain output is wrong, the other checks would only say so again."""
-    is_broken = False
-    for name, check in checks_of(subject):
-        try:
-            if is_broken and not name.endswith("output"):
-                raise NotApplicable("mend its output first")
-            check()
-        except (Fault, UsageError) as fault:
-            is_broken |= name == f"{subject.task} output"
-            yield Outcome(label, name, "failed", *fault.args)
-        except NotApplicable as reason:
-            yield Outcome(label, name, "skipped", reason.args[0])
-        else:
-            yield Outcome(label, name, "ok")
+def _results(label: str, subject: Subject) -> Iterator[CheckResult]:
+    """If the estimator's plain output is wrong, the other checks would only say so again."""
+    is_output_wrong = False
+    for check in checks_of(subject):
+        if is_output_wrong and check.output_task is None:
+            yield CheckResult(label, check.name, "skipped", "mend its output first")
+            continue
+        result = _result_of(label, check)
+        if result.status == "failed" and check.output_task == subject.task:
+            is_output_wrong = True
+        yield result
+
+
+def _result_of(label: str, check: Check) -> CheckResult:
+    try:
+        check.run()
+    except CheckFailed as failure:
+        return CheckResult(label, check.name, "failed", failure.message, failure.details)
+    except UsageError as error:
+        return CheckResult(label, check.name, "failed", str(error))
+    except NotApplicable as reason:
+        return CheckResult(label, check.name, "skipped", str(reason))
+    return CheckResult(label, check.name, "ok")

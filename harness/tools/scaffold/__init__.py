@@ -22,19 +22,18 @@ _FILES = {
 
 def write_package(folder: Path, registry: Registry) -> str:
     """The folder's name is the package's and the estimator's. Returns what to do next."""
-    name, module = folder.name, folder.name.lower().replace("-", "_")
+    name = folder.name
+    module = name.lower().replace("-", "_")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name) or keyword.iskeyword(module):
         raise UsageError(f"{name!r} can't name a package. Use letters, digits and hyphens, as in my-booster.")
     if folder.exists() and (not folder.is_dir() or any(not path.is_dir() for path in folder.rglob("*"))):
         raise UsageError(f"{folder} exists already. Choose another name.")
-    if (
-        name in registry.estimators.values
-        or module == "tests"
-        or getattr(importlib.util.find_spec(module), "origin", None)
-    ):
+    module_spec = importlib.util.find_spec(module)
+    is_installed = module_spec is not None and module_spec.origin is not None
+    if name in registry.estimators.values or module == "tests" or is_installed:
         raise UsageError(f"An estimator or an installed module is named {name} already. Choose another name.")
     fields = {"name": name, "module": module}
-    with ExitStack() as undo:  # half a package would stand in the way of the next try
+    with ExitStack() as undo:  # Half a package would stand in the way of the next try.
         for target, source in _FILES.items():
             path = folder / Template(target).substitute(fields)
             text = files(__name__).joinpath("templates", source).read_text("utf-8")

@@ -4,6 +4,7 @@ import contextlib
 import faulthandler
 import os
 import select
+import struct
 import sys
 import time
 import traceback
@@ -17,13 +18,15 @@ from harness.core.failures import Failure
 from harness.workers import processes, trial
 from harness.workers.measuring.cpu_load import LoadMeter
 from harness.workers.measuring.time_and_memory import peak_resident_bytes
-from harness.workers.messages import Contended, EstimatorCode, Finished, Job, Limits, ModelFactory, Success
+from harness.workers.messages import Contended, EstimatorCode, Finished, Job, JobLimits, ModelFactory, Success
+from harness.workers.trial import Phase
 
 from .mailbox import Mailbox
 
 _POLL_SECONDS = 0.02
-_SCAN_SECONDS = 0.5  # finding a trial's own children takes milliseconds, so it is done less often
-_FINISHED = 255
+_SCAN_SECONDS = 0.5  # Finding a trial's descendants takes milliseconds, so it is done less often.
+_FINISHED = 255  # The child sends each phase as one byte, and this byte after the last.
+_START_MESSAGE = struct.Struct("QQ")  # It holds the resident bytes that are allowed, and the user's memory limit.
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Channels:
 
 
 class Child:
-    """Forked ahead of need, while the main process scores the trial before."""
+    """The process of one job. It is forked ahead of need, while the main process scores the trial before."""
 
     def __init__(self, channels: Channels, loaded: dict[EstimatorCode, ModelFactory]) -> None:
         self._main = channels.main
@@ -43,49 +46,55 @@ class Child:
         self._pid = os.fork()
         if self._pid == 0:
             os.close(self._start)
-            _live(channels, loaded, start_reader, phase_writer)
+            _run_child(channels, loaded, start_reader, phase_writer)
         os.close(start_reader)
         os.close(phase_writer)
         self._reaped = False
 
-    def run(self, limits: Limits) -> Finished | Contended | Failure:
-        """Raises EOFError if the main process goes away."""
+    def run(self, limits: JobLimits) -> Finished | Contended | Failure:
+        """Starts the job and enforces its limits. Raises EOFError if the main process goes away."""
         process = psutil.Process(self._pid)
         processes.confine(self._pid, limits.cores)
-        allowed = process.memory_info().rss + limits.memory_bytes
+        allowed_bytes = process.memory_info().rss + limits.memory_bytes
         load = LoadMeter(limits.cores)
         with contextlib.suppress(BrokenPipeError):
-            os.write(self._start, allowed.to_bytes(8) + limits.memory_bytes.to_bytes(8))
-        phase, others = trial.LOADING, 0
-        deadline, next_scan = time.monotonic() + limits.seconds, time.monotonic() + _SCAN_SECONDS
+            os.write(self._start, _START_MESSAGE.pack(allowed_bytes, limits.memory_bytes))
+        phase = Phase.LOADING
+        descendants_bytes = 0
+        deadline = time.monotonic() + limits.seconds
+        next_scan = time.monotonic() + _SCAN_SECONDS
         while True:
-            ready, _, _ = select.select([self._phases, self._main.fileno()], [], [], _POLL_SECONDS)
-            if self._main.fileno() in ready:
-                raise EOFError
-            news = os.read(self._phases, 64) if ready else b""
-            if _FINISHED in news:
+            new_phases = self._poll_phases()
+            if _FINISHED in new_phases:
                 return Finished(_is_contended(load, process, limits.threads))
             now = time.monotonic()
-            if news:
-                if news[-1] != trial.PREDICTING or phase != trial.FITTING:  # only these two share an allowance
+            if new_phases:
+                previous = phase
+                phase = Phase(new_phases[-1])
+                if (previous, phase) != (Phase.FITTING, Phase.PREDICTING):  # Only these two share one timeout.
                     deadline = now + limits.seconds
-                phase = news[-1]
-            doing = f"while {trial.PHASES[phase]}"
-            if not news and (code := self._exit_code()) is not None:
-                return Failure("failed", f"The worker {processes.describe_exit(code)} {doing}")
+            elif (exit_code := self._exit_code()) is not None:
+                return Failure("failed", f"The worker {processes.describe_exit(exit_code)} {phase.activity}")
             if now > next_scan:
                 next_scan = now + _SCAN_SECONDS
-                others = self._memory_of_others()
+                descendants_bytes = self._memory_of_descendants()
                 if limits.stops_if_contended and _is_contended(load, process, limits.threads):
                     return Contended()
             if now > deadline:
-                return Failure("timeout", f"Stopped after {limits.seconds:g} s {doing}")
+                return Failure("timeout", f"Stopped after {limits.seconds:g} s {phase.activity}")
             with contextlib.suppress(psutil.Error):
-                if process.memory_info().rss + others > allowed:
-                    return over_the_limit(limits.memory_bytes, doing)
+                if process.memory_info().rss + descendants_bytes > allowed_bytes:
+                    return _out_of_memory(limits.memory_bytes, phase)
+
+    def _poll_phases(self) -> bytes:
+        """Waits for a moment, and returns the bytes that the child has sent since the last call."""
+        ready, _, _ = select.select([self._phases, self._main.fileno()], [], [], _POLL_SECONDS)
+        if self._main.fileno() in ready:
+            raise EOFError
+        return os.read(self._phases, 64) if ready else b""
 
     def end(self) -> None:
-        """Kill it, and whatever it started."""
+        """Kills the child, and whatever it started."""
         processes.kill_group(self._pid)
         os.close(self._start)
         os.close(self._phases)
@@ -98,17 +107,18 @@ class Child:
         self._reaped = pid != 0
         return os.waitstatus_to_exitcode(status) if self._reaped else None
 
-    def _memory_of_others(self) -> int:
+    def _memory_of_descendants(self) -> int:
         total = 0
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
-                # Only their private pages: a forked helper shares most of its memory with the trial.
-                total += process.memory_full_info().uss if process.pid != self._pid else 0
+                # Only private pages count, since a forked process shares most of its memory with the trial.
+                if process.pid != self._pid:
+                    total += process.memory_full_info().uss
         return total
 
 
 def _is_contended(load: LoadMeter, child: psutil.Process, threads: int) -> bool:
-    """Over the whole job, since a fit alone may be too brief for the system's clock."""
+    """It judges the whole job, since a fit alone may be too brief for the system's clock."""
     if not load.read(_cpu_seconds_of([child])).contended_with(threads):
         return False
     # The load may come from processes that the trial started. The search for them is slow, so it comes last.
@@ -116,7 +126,7 @@ def _is_contended(load: LoadMeter, child: psutil.Process, threads: int) -> bool:
 
 
 def _cpu_seconds_of(running: list[psutil.Process]) -> float:
-    """With that of their children that have ended."""
+    """Returns the CPU time of these processes, and of their children that have ended."""
     total = 0.0
     for process in running:
         with contextlib.suppress(psutil.Error):
@@ -125,51 +135,55 @@ def _cpu_seconds_of(running: list[psutil.Process]) -> float:
     return total
 
 
-def over_the_limit(limit_bytes: int, doing: str) -> Failure:
-    return Failure("out_of_memory", f"Went over the memory limit of {limit_bytes / 2**20:,.0f} MiB {doing}")
+def _out_of_memory(limit_bytes: int, phase: Phase) -> Failure:
+    return Failure("out_of_memory", f"Went over the memory limit of {limit_bytes / 2**20:,.0f} MiB {phase.activity}")
 
 
-def _live(channels: Channels, loaded: dict[EstimatorCode, ModelFactory], start: int, phases: int) -> NoReturn:
+def _run_child(
+    channels: Channels, loaded: dict[EstimatorCode, ModelFactory], start_reader: int, phase_writer: int
+) -> NoReturn:
     try:
         os.setpgid(0, 0)
         processes.die_with_parent()
         processes.volunteer_for_oom_killer()
         channels.main.close()
-        faulthandler.enable(c_stack=False)  # which would push the Python lines out of the trial's details
-        me, order = os.getpid(), os.read(start, 16)
-        if order:
-            outcome = _attempt(channels.jobs, loaded, phases, int.from_bytes(order[:8]), int.from_bytes(order[8:]))
-            if os.getpid() == me:  # not a stray fork of the estimator's
+        faulthandler.enable(c_stack=False)  # A C stack would push the Python lines out of the trial's details.
+        pid = os.getpid()
+        if message := os.read(start_reader, _START_MESSAGE.size):
+            allowed_bytes, limit_bytes = _START_MESSAGE.unpack(message)
+            outcome = _run_job(channels.jobs, loaded, phase_writer, allowed_bytes, limit_bytes)
+            if os.getpid() == pid:  # A stray fork that the estimator made must not report.
                 channels.outcomes.put(outcome)
                 sys.stdout.flush()
-                os.write(phases, bytes([_FINISHED]))
+                os.write(phase_writer, bytes([_FINISHED]))
     except BaseException:
         traceback.print_exc()
     finally:
         os._exit(1)
 
 
-def _attempt(
-    jobs: Mailbox, loaded: dict[EstimatorCode, ModelFactory], phases: int, allowed: int, limit: int
+def _run_job(
+    jobs: Mailbox, loaded: dict[EstimatorCode, ModelFactory], phase_writer: int, allowed_bytes: int, limit_bytes: int
 ) -> Success | Failure:
-    current = trial.LOADING
+    current_phase = Phase.LOADING
 
-    def enter(phase: int) -> None:
-        nonlocal current
+    def enter(phase: Phase) -> None:
+        nonlocal current_phase
         # The server's polling can miss a brief peak, but the high-water mark cannot.
-        if peak_resident_bytes() > allowed:
-            raise _OverTheLimit
-        current = phase
-        os.write(phases, bytes([phase]))
+        if peak_resident_bytes() > allowed_bytes:
+            raise _OverMemoryLimit
+        current_phase = phase
+        os.write(phase_writer, bytes([phase]))
 
     try:
         job: Job = jobs.take()
-        return trial.perform(job, loaded[job.bundle] if job.bundle in loaded else job.bundle.load(), enter)
-    except _OverTheLimit:
-        return over_the_limit(limit, f"while {trial.PHASES[current]}")
+        factory = loaded[job.code] if job.code in loaded else job.code.load()
+        return trial.perform(job, factory, enter)
+    except _OverMemoryLimit:
+        return _out_of_memory(limit_bytes, current_phase)
     except BaseException as error:
-        return trial.failure_of(error, current)
+        return trial.failure_of(error, current_phase)
 
 
-class _OverTheLimit(Exception):
+class _OverMemoryLimit(Exception):
     pass

@@ -15,11 +15,11 @@ from harness.plugin_api.specs import Device
 from harness.workers import processes
 from harness.workers.launching import FOR_SHARED_CORES, Interpreter
 from harness.workers.measuring import gpu
-from harness.workers.messages import Contended, EstimatorCode, Finished, Job, Limits, Loaded, Success
+from harness.workers.messages import CodeLoaded, Contended, EstimatorCode, Finished, Job, JobLimits, Success
 
 from .mailbox import Mailbox
 
-_MIN_LOAD_SECONDS = 600  # compiling may rightly take longer than a short timeout for trials
+_MIN_LOAD_SECONDS = 600  # Compiling may rightly take longer than a short timeout for trials.
 _SLOW_LOAD_SECONDS = 4
 _GRACE_SECONDS = 5
 _WAIT_SECONDS = 0.5
@@ -28,7 +28,7 @@ _WAIT_SECONDS = 0.5
 @dataclasses.dataclass(frozen=True)
 class WorkerCallbacks:
     on_slow_load: Callable[[str], None] = lambda _: None
-    on_wait: Callable[[], None] = lambda: None  # called now and then during a job; it may raise to give that up
+    on_wait: Callable[[], None] = lambda: None  # It is called now and then during a job, and may raise to cancel it.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,12 +45,12 @@ class Worker:
     """Runs jobs one at a time, each in a process of its own. Whatever a job does, it returns an outcome."""
 
     def __init__(
-        self, bundles: Mapping[EstimatorCode, str], kind: WorkerKind, limits: Limits, attendant: WorkerCallbacks
+        self, codes: Mapping[EstimatorCode, str], kind: WorkerKind, limits: JobLimits, callbacks: WorkerCallbacks
     ) -> None:
-        """`bundles` maps the code that jobs will need to the name of an estimator that uses it."""
-        self._bundles = bundles
+        """`codes` maps the code that jobs will need to the name of an estimator that uses it."""
+        self._codes = codes
         self._limits = limits
-        self._attendant = attendant
+        self._callbacks = callbacks
         self._variables = kind.interpreter.variables(kind.threads)
         self._interpreter = kind.interpreter
         if kind.shares_cores:
@@ -58,10 +58,12 @@ class Worker:
         if kind.device == "cuda":
             # Left to themselves, some libraries would take every GPU, and count them in another order than NVML.
             self._variables["CUDA_VISIBLE_DEVICES"] = gpu.find().uuid
-        self._jobs, self._outcomes, self._output = Mailbox.create(), Mailbox.create(), Mailbox.create()
+        self._jobs = Mailbox.create()
+        self._outcomes = Mailbox.create()
+        self._output = Mailbox.create()
         self._server: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._is_serving = False
-        self.loads: dict[EstimatorCode, Loaded | Failure] = {}
+        self.loads: dict[EstimatorCode, CodeLoaded | Failure] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -87,11 +89,11 @@ class Worker:
 
     def _run(self, job: Job, seconds: float, stops_if_contended: bool) -> Success | Failure | Contended:
         connection = self.start()
-        if isinstance(load := self.loads[job.bundle], Failure):
+        if isinstance(load := self.loads[job.code], Failure):
             return load
         self._output.clear()
         self._jobs.put(job)
-        limits = Limits(
+        limits = JobLimits(
             seconds=min(seconds, self._limits.seconds),
             memory_bytes=self._limits.memory_bytes,
             cores=processes.allowed_processors(),
@@ -101,7 +103,7 @@ class Worker:
         try:
             connection.send(limits)
             while not connection.poll(_WAIT_SECONDS):
-                self._attendant.on_wait()
+                self._callbacks.on_wait()
             ending: Finished | Contended | Failure = connection.recv()
         except EOFError, ConnectionError:
             ending = Failure("failed", f"The worker's parent process {processes.describe_exit(self._stop())}")
@@ -115,9 +117,9 @@ class Worker:
         return outcome.marked_as_contended() if ending.contended else outcome
 
     def _launch(self) -> None:
-        """Leaves no server if a bundle spoiled this one. The next launch does without that bundle."""
-        ours, theirs = Pipe()
-        descriptors = [theirs.fileno(), self._jobs.descriptor, self._outcomes.descriptor]
+        """Stops the new server again if some code fails to load or starts threads. The next launch skips that code."""
+        connection, server_end = Pipe()
+        descriptors = [server_end.fileno(), self._jobs.descriptor, self._outcomes.descriptor]
         program = "from harness.workers.isolation.fork_server import main; main()"
         process = subprocess.Popen(
             [*self._interpreter.command(program), *map(str, descriptors)],
@@ -126,30 +128,31 @@ class Worker:
             stderr=self._output.descriptor,
             pass_fds=descriptors,
             env=self._variables,
-            start_new_session=True,  # Ctrl-C is the main process's to handle
+            start_new_session=True,  # The main process alone handles Ctrl-C.
         )
-        theirs.close()
-        self._server, self._is_serving = (process, ours), False
-        for bundle, name in self._bundles.items():
-            if bundle not in self.loads or _is_sound(self.loads[bundle]):
-                self.loads[bundle] = self._load(ours, bundle, name)
-                if not _is_sound(self.loads[bundle]):
+        server_end.close()
+        self._server = (process, connection)
+        self._is_serving = False
+        for code, name in self._codes.items():
+            if code not in self.loads or _can_stay_loaded(self.loads[code]):
+                self.loads[code] = self._load(connection, code, name)
+                if not _can_stay_loaded(self.loads[code]):
                     self._stop()
                     return
-        with contextlib.suppress(ConnectionError):  # the first job will report it
-            ours.send(None)
+        with contextlib.suppress(ConnectionError):  # The first job will report a dead server.
+            connection.send(None)
         self._is_serving = True
 
-    def _load(self, connection: Connection, bundle: EstimatorCode, name: str) -> Loaded | Failure:
-        patience = max(self._limits.seconds, _MIN_LOAD_SECONDS)
+    def _load(self, connection: Connection, code: EstimatorCode, name: str) -> CodeLoaded | Failure:
+        timeout = max(self._limits.seconds, _MIN_LOAD_SECONDS)
         self._output.clear()
         try:
-            connection.send(bundle)
+            connection.send(code)
             if not connection.poll(_SLOW_LOAD_SECONDS):
-                self._attendant.on_slow_load(name)
-            if not connection.poll(patience):
-                return Failure("timeout", f"Stopped after {patience:g} s while loading")
-            load: Loaded | Failure = connection.recv()
+                self._callbacks.on_slow_load(name)
+            if not connection.poll(timeout):
+                return Failure("timeout", f"Stopped after {timeout:g} s while loading")
+            load: CodeLoaded | Failure = connection.recv()
         except EOFError, ConnectionError:
             load = Failure("failed", f"The worker {processes.describe_exit(self._stop())} while loading")
         return self._with_output(load) if isinstance(load, Failure) else load
@@ -162,8 +165,9 @@ class Worker:
     def _stop(self) -> int:
         if self._server is None:
             return 0
-        (process, connection), self._server = self._server, None
-        connection.close()  # on which the server kills what it started, and leaves
+        process, connection = self._server
+        self._server = None
+        connection.close()  # The server then kills what it started, and exits.
         try:
             process.wait(_GRACE_SECONDS if self._is_serving else 0.1)
         except subprocess.TimeoutExpired:
@@ -173,5 +177,5 @@ class Worker:
         return process.wait()
 
 
-def _is_sound(load: Loaded | Failure) -> bool:
-    return isinstance(load, Loaded) and load.can_fork
+def _can_stay_loaded(load: CodeLoaded | Failure) -> bool:
+    return isinstance(load, CodeLoaded) and load.can_fork

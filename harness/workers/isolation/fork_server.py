@@ -8,7 +8,7 @@ import time
 import traceback
 from multiprocessing.connection import Connection
 
-import pandas  # noqa: F401  (every child would otherwise import it to read its job)
+import pandas  # noqa: F401  (Every child would otherwise import it to read its job.)
 import psutil
 import scipy.sparse  # noqa: F401
 
@@ -16,38 +16,39 @@ from harness.core.errors import describe
 from harness.core.failures import Failure
 from harness.workers import processes
 from harness.workers.measuring.time_and_memory import release_free_memory
-from harness.workers.messages import EstimatorCode, Loaded, ModelFactory
+from harness.workers.messages import CodeLoaded, EstimatorCode, ModelFactory
 
 from .child import Channels, Child
 from .mailbox import Mailbox
 
 
 def main() -> None:
-    connection, jobs, outcomes = descriptors = [int(argument) for argument in sys.argv[1:]]
+    descriptors = [int(argument) for argument in sys.argv[1:]]
+    connection, jobs, outcomes = descriptors
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
     channels = Channels(Connection(connection), Mailbox(jobs), Mailbox(outcomes))
     processes.adopt_orphans()
-    with contextlib.suppress(EOFError, ConnectionError):  # the main process has finished, or died
-        _serve(channels, _load_bundles(channels.main))
+    with contextlib.suppress(EOFError, ConnectionError):  # The main process has finished, or died.
+        _serve(channels, _load_codes(channels.main))
     processes.kill_descendants()
     os._exit(0)
 
 
-def _load_bundles(main: Connection) -> dict[EstimatorCode, ModelFactory]:
+def _load_codes(main: Connection) -> dict[EstimatorCode, ModelFactory]:
     # While it loads, this process can't watch the connection. Later it must survive to clean up.
     processes.die_with_parent()
     loaded = {}
-    while bundle := main.recv():
+    while code := main.recv():
         threads = _threads_that_a_fork_would_lose()
         start = time.perf_counter()
         try:
-            loaded[bundle] = bundle.load()
+            loaded[code] = code.load()
         except BaseException as error:
             main.send(Failure("failed", f"{describe(error)} (while loading)", traceback.format_exc()))
             continue
         seconds = time.perf_counter() - start
-        main.send(Loaded(seconds, can_fork=_threads_that_a_fork_would_lose() <= threads))
+        main.send(CodeLoaded(seconds, can_fork=_threads_that_a_fork_would_lose() <= threads))
     processes.die_with_parent(False)
     return loaded
 
@@ -62,7 +63,7 @@ def _threads_that_a_fork_would_lose() -> int:
 
 def _serve(channels: Channels, loaded: dict[EstimatorCode, ModelFactory]) -> None:
     release_free_memory()
-    gc.freeze()  # or each child's collector would walk, and so copy, all that was imported
+    gc.freeze()  # Otherwise each child's collector would walk, and so copy, all that was imported.
     while True:
         child = Child(channels, loaded)
         try:

@@ -14,7 +14,7 @@ class Mailbox:
 
     @classmethod
     def create(cls) -> Self:
-        if hasattr(os, "memfd_create"):  # never written to disk in the middle of a timing
+        if hasattr(os, "memfd_create"):  # Such a file is never written to disk in the middle of a timing.
             return cls(os.memfd_create("harness"))
         with tempfile.TemporaryFile() as file:
             return cls(os.dup(file.fileno()))

@@ -28,7 +28,7 @@ class CpuQuota:
 
 
 def cpu_quota() -> CpuQuota | None:
-    """The tightest one, or None if there is none."""
+    """Returns the tightest quota, or None if there is none."""
     quotas = []
     for group in _groups("cpu"):
         words = _words(group / "cpu.max") or _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")

@@ -24,7 +24,7 @@ _SAMPLE_SECONDS = 0.2
 
 
 def physical_cores() -> dict[int, list[int]]:
-    """On Linux, the logical processors in this thread's affinity, under the first processor of their core."""
+    """Groups the logical processors of this thread's affinity by their core's first one. It needs Linux."""
     cores: dict[int, list[int]] = {}
     for processor in processes.allowed_processors():
         topology = PROCESSORS / f"cpu{processor}/topology/thread_siblings_list"
@@ -47,9 +47,9 @@ class Load:
     """What other programs did for some seconds."""
 
     seconds: float
-    capacity: float  # the logical processors that this process may use, or its quota if that is less
-    free: float  # how many of those the others left, on average
-    busy: float  # how many logical processors of the affinity the others kept busy, on average
+    capacity: float  # This process may use so many logical processors, by its affinity and its quota.
+    free: float  # Other programs left so many of them free, on average.
+    busy: float  # Other programs kept so many logical processors of the affinity busy, on average.
 
     def leaves_room_for(self, threads: int) -> bool:
         """Other programs may use the processors that these threads don't need."""
@@ -74,7 +74,9 @@ class LoadMeter:
 
     def __init__(self, processors: Sequence[int] = ()) -> None:
         """By default it watches the processors of this thread's affinity."""
-        self._processors = processors or processes.allowed_processors() or range(psutil.cpu_count())
+        self._processors = processors or processes.allowed_processors()
+        if not self._processors:  # Only Linux has an affinity.
+            self._processors = range(psutil.cpu_count())
         self._quota = cgroups.cpu_quota()
         self._start = time.perf_counter()
         self._busy_start = self._busy_seconds()
@@ -98,11 +100,11 @@ class LoadMeter:
         """Time that a hypervisor gave to another machine counts too."""
         times = psutil.cpu_times(percpu=True)
         watched = [times[processor] for processor in self._processors if processor < len(times)]
-        return float(sum(one.user + one.nice + one.system + getattr(one, "steal", 0) for one in watched))
+        return float(sum(used.user + used.nice + used.system + getattr(used, "steal", 0) for used in watched))
 
 
 def sample_load() -> Load:
-    """Waits for a moment, while no trial runs."""
+    """Measures the load for a moment. No trial may run meanwhile."""
     meter = LoadMeter()
     if not os.environ.get(ASSUME_IDLE):
         time.sleep(_SAMPLE_SECONDS)

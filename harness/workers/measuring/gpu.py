@@ -17,18 +17,18 @@ _POLL_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
-class Card:
+class Gpu:
     name: str
     uuid: str
 
 
-def find() -> Card:
-    """The first that CUDA would show."""
+def find() -> Gpu:
+    """Returns the first GPU that CUDA would show."""
     import pynvml
 
     try:
         handle = _handle()
-        return Card(pynvml.nvmlDeviceGetName(handle), pynvml.nvmlDeviceGetUUID(handle))
+        return Gpu(pynvml.nvmlDeviceGetName(handle), pynvml.nvmlDeviceGetUUID(handle))
     except pynvml.NVMLError as error:
         chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
         among = "" if chosen is None else f" in CUDA_VISIBLE_DEVICES={chosen!r}"
@@ -44,7 +44,7 @@ def _handle() -> Any:
 
 
 def wait() -> None:
-    """Until all the work that this thread has queued on the card is done."""
+    """Waits until all the work that this thread has queued on the GPU is done."""
     if driver := _driver():
         driver.cuCtxSynchronize()
 
@@ -57,13 +57,15 @@ def _driver() -> ctypes.CDLL | None:
 
 
 class MemoryWatch:
-    """How far the card's used memory rises, the library's CUDA context included. NVML keeps no high-water mark."""
+    """How far the GPU's used memory rises, the library's CUDA context included. NVML keeps no high-water mark."""
 
     def __init__(self) -> None:
-        self._handle, self._has_ended = _handle(), threading.Event()
-        self._before = self._peak = self._used()
+        self._handle = _handle()
+        self._has_ended = threading.Event()
+        self._before = self._used()
+        self._peak = self._before
         self._thread = threading.Thread(target=self._watch, daemon=True)
-        _driver()  # so that no timing includes loading it
+        _driver()  # The driver is loaded now, so that no timing includes that.
 
     def __enter__(self) -> Self:
         self._thread.start()

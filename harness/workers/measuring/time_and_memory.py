@@ -27,17 +27,18 @@ MEMORY_METHOD = (
 
 _TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
-_YARDSTICK = np.random.default_rng(0).integers(256, size=50_000), np.ones(50_000)
+_CALIBRATION_BINS = np.random.default_rng(0).integers(256, size=50_000)
+_CALIBRATION_WEIGHTS = np.ones(50_000)
 
 
-def pace_seconds() -> float:
-    """How long the machine takes just now for a fixed piece of work. Of those tried, a histogram followed fits best."""
-    taken = []
+def calibration_seconds() -> float:
+    """Times a bincount, to tell the machine's speed just now. Of the probes tried, it tracked fit times best."""
+    timings = []
     for _ in range(7):
         start = time.perf_counter()
-        np.bincount(*_YARDSTICK)
-        taken.append(time.perf_counter() - start)
-    return statistics.median(taken)
+        np.bincount(_CALIBRATION_BINS, _CALIBRATION_WEIGHTS)
+        timings.append(time.perf_counter() - start)
+    return statistics.median(timings)
 
 
 def release_free_memory() -> None:
@@ -48,8 +49,14 @@ def release_free_memory() -> None:
 
 
 def _high_water_mark(process: int | str) -> int:
-    """A process that has ended has none."""
-    return 1024 * int([*Path(f"/proc/{process}/status").read_bytes().partition(b"VmHWM:")[2].split(), b"0"][0])
+    """Returns a process's peak resident memory in bytes, or 0 if it has ended."""
+    status = Path(f"/proc/{process}/status").read_bytes()
+    _, has_mark, rest = status.partition(b"VmHWM:")
+    return 1024 * int(rest.split()[0]) if has_mark else 0
+
+
+def _reset_high_water_mark(process: int | str) -> None:
+    Path(f"/proc/{process}/clear_refs").write_bytes(b"5")
 
 
 def peak_resident_bytes() -> int:
@@ -58,56 +65,65 @@ def peak_resident_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def _own_cpu_seconds() -> float:
+def _cpu_seconds() -> float:
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     seconds: float
     cpu_seconds: float
     peak_growth_bytes: int
     contended: bool
 
 
-class _Helper:
-    """A process that was running when the measurement began, such as a worker of the estimator's own cluster."""
+class _ChildMeter:
+    """Measures a child that was running already, such as a worker of the estimator's own cluster."""
 
     def __init__(self, process: psutil.Process) -> None:
-        Path(f"/proc/{process.pid}/clear_refs").write_bytes(b"5")
-        self._process, self._resident = process, _high_water_mark(process.pid)
-        self._cpu_start = sum(process.cpu_times()[:2])
+        _reset_high_water_mark(process.pid)
+        self._process = process
+        self._resident = _high_water_mark(process.pid)
+        self._cpu_start = self._cpu_seconds()
 
     def read(self) -> tuple[float, int]:
-        """Its CPU time, and the growth of its peak."""
+        """Returns the child's CPU time, and the growth of its peak memory."""
         with contextlib.suppress(OSError, psutil.Error):
             growth = max(_high_water_mark(self._process.pid) - self._resident, 0)
-            return sum(self._process.cpu_times()[:2]) - self._cpu_start, growth
+            return self._cpu_seconds() - self._cpu_start, growth
         return 0.0, 0
+
+    def _cpu_seconds(self) -> float:
+        times = self._process.cpu_times()
+        return float(times.user + times.system)
 
 
 class Meter:
     """Measures from its creation until `read`. The processes that this one has started count with it."""
 
     def __init__(self, threads: int) -> None:
-        self._threads, self._helpers = threads, []
-        for process in processes.children() if _EXACT_MEMORY else ():
-            with contextlib.suppress(OSError, psutil.Error):
-                self._helpers.append(_Helper(process))
+        self._threads = threads
+        self._children = []
+        if _EXACT_MEMORY:
+            for process in processes.children():
+                with contextlib.suppress(OSError, psutil.Error):
+                    self._children.append(_ChildMeter(process))
         release_free_memory()
         self._load = LoadMeter()
         if _EXACT_MEMORY:
-            Path("/proc/self/clear_refs").write_bytes(b"5")
+            _reset_high_water_mark("self")
         self._resident = peak_resident_bytes()
-        self._cpu_start = _own_cpu_seconds()
+        self._cpu_start = _cpu_seconds()
         self._start = time.perf_counter()
 
-    def read(self) -> Reading:
+    def read(self) -> Measurement:
         seconds = time.perf_counter() - self._start
-        cpu_seconds = _own_cpu_seconds() - self._cpu_start
+        cpu_seconds = _cpu_seconds() - self._cpu_start
         growth = max(peak_resident_bytes() - self._resident, 0)
-        for helper_seconds, helper_growth in map(_Helper.read, self._helpers):
-            cpu_seconds, growth = cpu_seconds + helper_seconds, growth + helper_growth
+        for child in self._children:
+            child_seconds, child_growth = child.read()
+            cpu_seconds += child_seconds
+            growth += child_growth
         contended = self._load.read(cpu_seconds).contended_with(self._threads)
-        return Reading(seconds, cpu_seconds, growth, contended)
+        return Measurement(seconds, cpu_seconds, growth, contended)

@@ -136,7 +136,7 @@ def test_saved_predictions_give_the_scores_and_name_the_sources_rows(run):
     saved = outcome.predictions("sklearn-cart[max_depth=1]")
     assert sorted(saved["row"]) == sorted([*frame.dropna().index] * 2)
     assert list(saved["truth"].astype(float)) == list(frame["y"][saved["row"]])
-    again = [log_loss(own["truth"], own.filter(like="p(")) for _, own in saved.groupby(["repeat", "fold"])]
+    again = [log_loss(split["truth"], split.filter(like="p(")) for _, split in saved.groupby(["repeat", "fold"])]
     np.testing.assert_allclose(again, outcome.results["log_loss"])
 
 

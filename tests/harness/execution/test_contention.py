@@ -39,7 +39,7 @@ class Neighbours:
         return Load(seconds=1, capacity=CORES, free=free, busy=CORES - free)
 
     def _start(self, worker):
-        worker.loads = {bundle: self._here.load(bundle) for bundle in worker._bundles}
+        worker.loads = {code: self._here.load(code) for code in worker._codes}
 
     def _run(self, job, seconds, stops_if_contended):
         is_contended = self._load().contended_with(job.threads) or self.jobs in self.disturbed

@@ -74,7 +74,7 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture
-def own_cluster(tmp_path_factory):
+def private_cluster(tmp_path_factory):
     started = DaskBackend(tmp_path_factory.mktemp("cluster"))
     yield started
     started.close()
@@ -115,8 +115,12 @@ def test_trials_at_once_have_cores_of_their_own(cluster, run, slow, workdir, thr
     until(lambda: list(workdir.glob("began-*")))
     assert run(estimators="Slow", plugins=slow(0.5), folds=4, threads=threads, scheduler=cluster.address, out="b").ok
     assert other.communicate()[1] == ""
-    together = [(one, two) for one, two in combinations(fits(workdir), 2) if one[0] < two[1] and two[0] < one[1]]
-    assert all(set(one[2]).isdisjoint(two[2]) for one, two in together)
+    together = [
+        (first, second)
+        for first, second in combinations(fits(workdir), 2)
+        if first[0] < second[1] and second[0] < first[1]
+    ]
+    assert all(set(first[2]).isdisjoint(second[2]) for first, second in together)
     assert together or usable_cores() == 1
 
 
@@ -141,37 +145,37 @@ def test_a_killed_client_frees_the_workers_and_resumes(cluster, slow, workdir):
     assert len(saved.read_text().splitlines()) == 6 > len(before.splitlines())
 
 
-def test_a_killed_workers_trial_is_redone_by_one_that_joins_later(own_cluster, slow, workdir):
-    own_cluster.add_workers(1)
-    client = start_run(own_cluster.address, slow(1), folds=3)
+def test_a_killed_workers_trial_is_redone_by_one_that_joins_later(private_cluster, slow, workdir):
+    private_cluster.add_workers(1)
+    client = start_run(private_cluster.address, slow(1), folds=3)
     until(lambda: len(list(workdir.glob("began-*"))) == 2)
     [_, victim] = sorted(workdir.glob("began-*"), key=lambda path: path.stat().st_mtime)
-    own_cluster.workers[0].send_signal(signal.SIGKILL)
-    until(lambda: not own_cluster.client.nthreads() and not psutil.pid_exists(int(victim.name.split("-")[2])))
-    own_cluster.add_workers(1)
+    private_cluster.workers[0].send_signal(signal.SIGKILL)
+    until(lambda: not private_cluster.client.nthreads() and not psutil.pid_exists(int(victim.name.split("-")[2])))
+    private_cluster.add_workers(1)
     assert (client.communicate()[1], client.returncode) == ("", 0)
     assert list(pd.read_csv(workdir / "out/results.csv")["fold"]) == [0, 1, 2]
     assert len((workdir / "out/trials.jsonl").read_text().splitlines()) == 3
-    assert [fit[3] for fit in fits(workdir)] == [own_cluster.workers[at].pid for at in (0, 1, 1)]
+    assert [fit[3] for fit in fits(workdir)] == [private_cluster.workers[index].pid for index in (0, 1, 1)]
 
 
-def test_a_lost_scheduler_ends_the_run_with_its_trials_saved(own_cluster, slow, workdir):
-    own_cluster.add_workers(1)
-    client = start_run(own_cluster.address, slow(1), folds=9)
+def test_a_lost_scheduler_ends_the_run_with_its_trials_saved(private_cluster, slow, workdir):
+    private_cluster.add_workers(1)
+    client = start_run(private_cluster.address, slow(1), folds=9)
     until(lambda: len(list(workdir.glob("began-*"))) == 2)
-    own_cluster.scheduler.kill()
+    private_cluster.scheduler.kill()
     message = client.communicate(timeout=90)[1]
     assert (client.returncode, message.partition(" at ")[0]) == (2, "Error: Lost the scheduler"), message
     assert set(pd.read_csv(workdir / "out/results.csv")["status"]) == {"ok"}
 
 
-def test_other_versions_are_caught_before_the_first_trial(own_cluster, run, write, workdir, monkeypatch):
+def test_other_versions_are_caught_before_the_first_trial(private_cluster, run, write, workdir, monkeypatch):
     write("theirs/lightgbm-0.1.dist-info/METADATA", "Name: lightgbm\nVersion: 0.1")
     write("ours/only_here.py", "from sklearn.dummy import DummyClassifier\nclass Model(DummyClassifier): pass")
     monkeypatch.syspath_prepend(workdir / "ours")
-    own_cluster.add_workers(1, PYTHONPATH=str(workdir / "theirs"))
+    private_cluster.add_workers(1, PYTHONPATH=str(workdir / "theirs"))
     with pytest.raises(harness.UsageError, match=r"lightgbm is 0\.1, not 4.*module only_here is missing"):
-        run(estimators=["lightgbm", "only_here:Model"], scheduler=own_cluster.address)
+        run(estimators=["lightgbm", "only_here:Model"], scheduler=private_cluster.address)
     assert not (workdir / "out").exists()
 
 

@@ -1,4 +1,4 @@
-"""`--device cuda`. A stand-in for NVML makes a card appear, which the official libraries then can't find."""
+"""`--device cuda`. A stand-in for NVML makes a GPU appear, which the official libraries then can't find."""
 
 import sys
 
@@ -13,7 +13,7 @@ NVML = """
     def nvmlInit(): pass
     def nvmlDeviceGetHandleByIndex(index): return index
     def nvmlDeviceGetHandleByUUID(uuid): return uuid
-    def nvmlDeviceGetName(handle): return "Card <1>"
+    def nvmlDeviceGetName(handle): return "GPU <1>"
     def nvmlDeviceGetUUID(handle): return "GPU-absent"
     USED = pathlib.Path(__file__).with_name("used")
     def nvmlDeviceGetMemoryInfo(handle): return types.SimpleNamespace(used=int(USED.read_text() or 0))
@@ -31,7 +31,7 @@ SPECS = """
             super().__init__()
 
         def fit(self, X, y):
-            assert (self.where, os.environ["CUDA_VISIBLE_DEVICES"]) == ("card", "GPU-absent")
+            assert (self.where, os.environ["CUDA_VISIBLE_DEVICES"]) == ("gpu", "GPU-absent")
             take(64), time.sleep(0.5), take(0)
             return super().fit(X, y)
 
@@ -44,7 +44,7 @@ SPECS = """
     @harness.hookimpl
     def harness_estimators():
         return [
-            harness.EstimatorSpec("spike", Spike, cuda={"where": "card"}),
+            harness.EstimatorSpec("spike", Spike, cuda={"where": "gpu"}),
             harness.EstimatorSpec("pretender", DummyClassifier, cuda={"strategy": "prior"}),
             harness.EstimatorSpec("ours", ours, base="ref-xgboost"),
         ]
@@ -52,13 +52,13 @@ SPECS = """
 
 
 @pytest.fixture
-def card(write, monkeypatch):
+def gpu_plugin(write, monkeypatch):
     write("nvml/used", str(7 * 2**20))
     monkeypatch.syspath_prepend(write("nvml/pynvml.py", NVML).parent)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")
     sys.modules.pop("pynvml", None)
-    yield write("on_card.py", SPECS)
+    yield write("on_gpu.py", SPECS)
     sys.modules.pop("pynvml", None)
 
 
@@ -69,7 +69,7 @@ def test_without_a_gpu_the_command_says_so(command, monkeypatch):
     assert "no GPU was found" in done.stderr
 
 
-def test_nothing_runs_on_the_cpu_under_the_label(card, run):
+def test_nothing_runs_on_the_cpu_under_the_label(gpu_plugin, run):
     reasons = {
         "xgboost": "could not use the GPU",
         "xgboost[tree_method=exact]": "no exact method",
@@ -80,26 +80,26 @@ def test_nothing_runs_on_the_cpu_under_the_label(card, run):
         "ref-xgboost[tree_method=approx]": "does not support tree_method='approx'",
         "pretender": "took no memory on the GPU",
     }
-    results = run(estimators=list(reasons), plugins=card, device="cuda", folds=1, mode="matched").results
+    results = run(estimators=list(reasons), plugins=gpu_plugin, device="cuda", folds=1, mode="matched").results
     assert set(results["status"]) == {"skipped"}, results["message"].tolist()
     for message, reason in zip(results["message"], reasons.values(), strict=True):
         assert reason in message
 
 
-def test_the_cards_name_and_its_peak_are_recorded(card, run):
-    outcome = run(estimators="spike", plugins=card, device="cuda", folds=1)
-    assert outcome.results[["status", "gpu", "peak_gpu_memory_mib"]].values.tolist() == [["ok", "Card <1>", 64]]
+def test_the_gpus_name_and_its_peak_are_recorded(gpu_plugin, run):
+    outcome = run(estimators="spike", plugins=gpu_plugin, device="cuda", folds=1)
+    assert outcome.results[["status", "gpu", "peak_gpu_memory_mib"]].values.tolist() == [["ok", "GPU <1>", 64]]
     page = (outcome.folder / "report.html").read_text("utf-8")
-    assert "Card &lt;1&gt;" in page
+    assert "GPU &lt;1&gt;" in page
     assert "GPU memory" in page
 
 
-def test_our_own_passes_through_and_scores_as_on_the_cpu(card, run):
+def test_the_in_house_booster_scores_on_the_gpu_as_on_the_cpu(gpu_plugin, run):
     options = {"estimators": "ours[n_estimators=1,max_depth=2,max_bins=8]", "max_rows": 100, "mode": "matched"}
-    on_card, on_cpu = (run(**options, plugins=card, folds=1, device=own).results for own in ("cuda", "cpu"))
-    assert '"device":"cuda"' in on_card["effective_parameters"][0]
+    on_gpu, on_cpu = (run(**options, plugins=gpu_plugin, folds=1, device=device).results for device in ("cuda", "cpu"))
+    assert '"device":"cuda"' in on_gpu["effective_parameters"][0]
     assert '"device":"cpu"' in on_cpu["effective_parameters"][0]
-    assert on_card["log_loss"][0] == pytest.approx(on_cpu["log_loss"][0])
+    assert on_gpu["log_loss"][0] == pytest.approx(on_cpu["log_loss"][0])
 
 
 @pytest.mark.parametrize(
@@ -112,6 +112,6 @@ def test_our_own_passes_through_and_scores_as_on_the_cpu(card, run):
         ("xgboost[device=cpu]", "cuda"),
     ],
 )
-def test_only_the_option_chooses_the_device(card, run, spec, device):
+def test_only_the_option_chooses_the_device(gpu_plugin, run, spec, device):
     with pytest.raises(harness.UsageError, match="--device chooses"):
         run(estimators=spec, device=device)

@@ -8,7 +8,7 @@ import harness
 from harness.core.spec_strings import parse_as_search
 from harness.core.tasks import BINARY
 from harness.planning.configured_estimator import configure_estimator
-from harness.planning.fingerprints import Fingerprinter
+from harness.planning.fingerprints.fingerprinter import Fingerprinter
 from harness.plugin_api.registry import Registry
 from harness.run_options import RunOptions
 
@@ -116,13 +116,13 @@ def test_a_misspelt_dimension_is_refused(tune):
 REGISTRY = Registry()
 
 
-def contender(text):
+def configured(text):
     return configure_estimator(parse_as_search(text), BINARY, RunOptions().settings("tuned"), REGISTRY, Fingerprinter())
 
 
 @pytest.mark.parametrize("settled", ["learning_rate", "eta"])
 def test_what_the_user_settled_is_not_searched(settled):
-    assert set(contender("xgboost").search_space) - set(contender(f"xgboost[{settled}=0.1]").search_space) == {
+    assert set(configured("xgboost").search_space) - set(configured(f"xgboost[{settled}=0.1]").search_space) == {
         "learning_rate"
     }
 
@@ -131,5 +131,5 @@ def test_what_the_user_settled_is_not_searched(settled):
 def test_every_built_in_has_a_space_that_it_honours_and_shares_with_its_counterpart(name):
     spec = REGISTRY.estimator(name)
     assert (
-        contender(name).search_space == spec.search_space == REGISTRY.estimator(spec.counterpart or name).search_space
+        configured(name).search_space == spec.search_space == REGISTRY.estimator(spec.counterpart or name).search_space
     )

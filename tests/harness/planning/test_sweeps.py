@@ -7,7 +7,7 @@ pytestmark = pytest.mark.in_process
 
 @pytest.mark.alone
 def test_a_sweep_varies_one_thing_at_a_time_on_the_same_test_rows(run, plugin):
-    body = "assert os.environ['OMP_NUM_THREADS'] == str(self.n_jobs); time.sleep(len(X) / 20_000)"
+    body = "assert os.environ['OMP_NUM_THREADS'] == str(self.n_jobs); time.sleep(len(X) / 4000)"
     file = plugin(Waits=f"{body}\n")
     file.write_text(
         file.read_text().replace(
@@ -15,20 +15,20 @@ def test_a_sweep_varies_one_thing_at_a_time_on_the_same_test_rows(run, plugin):
         )
     )
     sweep = ["rows=100,400,9999", "features=2", "threads=1"]
-    outcome = run(data="dense[rows=1000,features=6]", estimators="Waits", plugins=file, sweep=sweep, folds=1, threads=2)
-    assert outcome.ok
-    sizes = outcome.results[["n_train", "n_features", "threads", "n_test"]].to_numpy().tolist()
+    results = run(data="dense[rows=1000,features=6]", estimators="Waits", plugins=file, sweep=sweep, folds=1, threads=2)
+    assert results.ok
+    sizes = results.results[["n_train", "n_features", "threads", "n_test"]].to_numpy().tolist()
     assert sizes == [[800, 6, 2, 200], [100, 6, 2, 200], [400, 6, 2, 200], [800, 2, 2, 200], [800, 6, 1, 200]]
-    assert "leaves out 9,999 training rows" in outcome.plan.datasets[0].notes[0]
-    assert outcome.overall.empty
+    assert "leaves out 9,999 training rows" in results.plan.datasets[0].notes[0]
+    assert results.overall.empty
 
-    by_rows, by_features, by_threads = scalings_of(outcome.contests)
-    assert [[value for value, _ in one.points] for one in (by_rows, by_features, by_threads)] == [
+    by_rows, by_features, by_threads = scalings_of(results.contests)
+    assert [[value for value, _ in scaling.points] for scaling in (by_rows, by_features, by_threads)] == [
         [100, 400, 800],
         [2, 6],
         [1, 2],
     ]
-    assert exponent([(value, contest.entrants[0]) for value, contest in by_rows.points]) == pytest.approx(1, abs=0.5)
+    assert exponent([(value, point.entrants[0]) for value, point in by_rows.points]) == pytest.approx(1, abs=0.15)
 
 
 def test_a_grid_of_generated_sizes_is_a_sweep_too(run):
@@ -41,6 +41,6 @@ def test_a_grid_of_generated_sizes_is_a_sweep_too(run):
 
 
 def test_fewer_features_keep_their_kinds(run):
-    outcome = run(data="telco-churn", estimators="lightgbm[n_estimators=2]", sweep="features", folds=1)
-    assert outcome.ok
-    assert list(outcome.results["n_features"]) == [19, 1, 2, 4, 9]
+    results = run(data="telco-churn", estimators="lightgbm[n_estimators=2]", sweep="features", folds=1)
+    assert results.ok
+    assert list(results.results["n_features"]) == [19, 1, 2, 4, 9]

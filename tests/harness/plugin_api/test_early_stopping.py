@@ -46,7 +46,7 @@ PLUGIN = """
 def stop(scores, losses):
     """The rounds that were fitted, and those that are kept."""
     stopping = harness.EarlyStopping(3, ACCURACY)
-    fitted = next(at for at, pair in enumerate(zip(scores, losses, strict=True), 1) if stopping.is_done(*pair))
+    fitted = next(rounds for rounds, pair in enumerate(zip(scores, losses, strict=True), 1) if stopping.is_done(*pair))
     return fitted, stopping.best_rounds
 
 

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from pydantic import ValidationError
 
 import harness
 from harness.storage import machine
+from harness.storage.records import TrialRecord
 from harness.storage.store import Store
 
 pytestmark = pytest.mark.in_process
@@ -210,3 +212,11 @@ def test_a_score_from_an_outdated_import_is_not_reused_by_a_later_process(run, w
         run(plugins=file)
     command("run", "-d", "titanic", "-e", "baseline", "--folds", "2", "--out", "out", "--plugin", str(file))
     assert list(pd.read_csv("out/results.csv")["mine"]) == [22, 22]
+
+
+def test_a_misspelt_field_is_an_error_but_a_stored_line_may_have_fields_that_are_unknown(workdir):
+    record = TrialRecord(key="a", invocation="now", status="ok")
+    with pytest.raises(ValidationError, match="fit_secnods"):
+        record.updated(fit_secnods=1)
+    (workdir / "trials.jsonl").write_text(json.dumps(record.model_dump() | {"unknown": 1}))
+    assert Store(workdir).read_trials() == {"a": record}

@@ -37,9 +37,10 @@ FAULTY = """
     class Greedy(Sound):
         def fit(self, X, y):
             super().fit(X, y)
-            chores = [np.random.default_rng(0).random(10**6)] * 4 if X.shape[1] == 20 else []
-            work = [threading.Thread(target=np.sort, args=(own, -1, "stable")) for own in chores]
-            [one.start() for one in work], [one.join() for one in work]
+            arrays = [np.random.default_rng(0).random(10**6)] * 4 if X.shape[1] == 20 else []
+            work = [threading.Thread(target=np.sort, args=(values, -1, "stable")) for values in arrays]
+            for thread in work: thread.start()
+            for thread in work: thread.join()
 
     @harness.hookimpl
     def harness_estimators():
@@ -66,11 +67,12 @@ def test_each_fault_fails_its_own_check_and_says_what_to_change(write):
         ("Deaf", "max_depth has an effect"): "harness.Fixed",
     }
     names = ["Sound", *dict.fromkeys(name for name, _ in expected)]
-    found = {
-        (one.estimator, one.check): one.message for one in harness.check(*names, plugins=write("p.py", FAULTY)).failures
+    messages = {
+        (result.estimator, result.check): result.message
+        for result in harness.check(*names, plugins=write("p.py", FAULTY)).failures
     }
-    assert set(found) == set(expected)
-    assert [key for key, advice in expected.items() if advice not in found[key]] == []
+    assert set(messages) == set(expected)
+    assert [key for key, advice in expected.items() if advice not in messages[key]] == []
 
 
 @pytest.mark.alone
@@ -91,7 +93,7 @@ def test_every_built_in_estimator_passes(is_ours, monkeypatch):
     monkeypatch.setattr("harness.tools.conformance.suite.Worker", in_this_process)
     conformance = harness.check(*(name for name in IN_ONE_PROCESS if name.startswith("ref-") == is_ours))
     assert conformance.ok, conformance
-    assert sum(one.status == "ok" for one in conformance.outcomes) > 150
+    assert sum(result.status == "ok" for result in conformance.outcomes) > 150
 
 
 def test_a_new_plugin_installs_and_passes_its_own_test(command, workdir, monkeypatch):

@@ -1,5 +1,9 @@
 import re
 
+from harness.plugin_api.registry import Registry
+
+COMPARISONS = list(Registry().comparisons.values)
+
 
 def mismatches(printed):
     return re.findall(r"^(\S.*?)  .*MISMATCH", printed, re.MULTILINE)
@@ -8,7 +12,8 @@ def mismatches(printed):
 def test_every_in_house_model_agrees_with_its_counterpart(command):
     done = command("verify")
     assert done.returncode == 0, done.stdout
-    assert "77 of 77 agree." in done.stdout
+    assert COMPARISONS
+    assert f"{len(COMPARISONS)} of {len(COMPARISONS)} agree." in done.stdout
 
 
 def test_each_planted_fault_fails_the_comparisons_that_it_touches(command, write, monkeypatch):
@@ -28,7 +33,11 @@ def test_each_planted_fault_fails_the_comparisons_that_it_touches(command, write
     done = command("verify", "--plugin", str(write("faults.py", faults)))
     failed = mismatches(done.stdout)
     assert done.returncode == 1
-    assert [sum(name.endswith(task) for name in failed) for task in ("binary", "multiclass")] == [15, 7]
+    boosters = ("ref-xgboost", "ref-lightgbm", "ref-catboost", "ref-gbdt")
+    for task, touched in {"binary": boosters, "multiclass": "ref-xgboost"}.items():
+        expected = [name for name in COMPARISONS if name.startswith(touched) and name.endswith(task)]
+        assert expected
+        assert [name for name in failed if name.endswith(task)] == expected
     assert [name for name in failed if not name.endswith(("binary", "multiclass"))] == [
         "ref-xgboost, default parameters",
         "ref-xgboost, hist, categories, regression",

@@ -73,7 +73,7 @@ def test_prediction_is_timed_for_one_row_and_for_a_batch(run, plugin):
 
 def test_each_split_has_a_seed_of_its_own(run):
     results = run(estimators=["sklearn-cart", "xgboost[seed=5,n_estimators=1]"], seed=7).results
-    assert [json.loads(own)["random_state"] for own in results["parameters"]] == [7, 5, 10_007, 10_005]
+    assert [json.loads(parameters)["random_state"] for parameters in results["parameters"]] == [7, 5, 10_007, 10_005]
 
 
 @pytest.mark.parametrize("folds", [1, 3])

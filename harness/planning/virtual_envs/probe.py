@@ -9,39 +9,39 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core.digests import digest_of
-from harness.planning.fingerprints import Code, Fingerprinter
+from harness.planning.fingerprints.fingerprinter import CodeFingerprint, Fingerprinter
 from harness.plugin_api.plugin_files import PluginFile, load_all
 
 
 @dataclass(frozen=True)
-class Question:
+class EnvironmentQuery:
     plugin_files: Sequence[PluginFile]
     plugin_modules: Sequence[str]
-    pickled: bytes  # of the estimator's callables and its `native_names`, which need the plugin files loaded
+    pickled: bytes  # It holds the estimator's callables and `native_names`, which need the plugin files loaded.
 
 
 @dataclass(frozen=True)
-class Survey:
+class EnvironmentInfo:
     python: str
-    code: Code
-    packages: str  # a digest of everything that is installed
+    fingerprint: CodeFingerprint
+    packages: str  # It is a digest of everything that is installed.
     native_names: Mapping[str, str] | None
 
 
 def main() -> None:
-    """The answer replaces the question in its file, since libraries may print."""
+    """The reply replaces the query in its file, since libraries may print to standard output."""
     file = Path(sys.argv[1])
-    question: Question = pickle.loads(file.read_bytes())
-    load_all(question.plugin_files)
+    query: EnvironmentQuery = pickle.loads(file.read_bytes())
+    load_all(query.plugin_files)
     native_names: Callable[[], Mapping[str, str]] | None
-    callables, native_names = pickle.loads(question.pickled)
-    survey = Survey(
+    callables, native_names = pickle.loads(query.pickled)
+    info = EnvironmentInfo(
         python=platform.python_version(),
-        code=Fingerprinter().of(callables, question.plugin_modules),
+        fingerprint=Fingerprinter().of(callables, query.plugin_modules),
         packages=digest_of(sorted(map(_identity, importlib.metadata.distributions()))),
         native_names=dict(native_names()) if native_names else None,
     )
-    file.write_bytes(pickle.dumps(survey))
+    file.write_bytes(pickle.dumps(info))
 
 
 def _identity(package: importlib.metadata.Distribution) -> str:

@@ -1,0 +1,1 @@
+"""What `check`, `study` and `verify` show in the terminal. Nothing is judged here."""
