@@ -26,7 +26,7 @@ class Progress:
     def __init__(self, screen: Screen, trials: list[Trial], may_draw: bool) -> None:
         self._screen, self._total, self._done = screen, len(trials), 0
         self._left = Counter(
-            (trial.table, trial.estimator) for trial in trials if isinstance(trial.contender, ConfiguredEstimator)
+            (trial.table, trial.estimator) for trial in trials if isinstance(trial.configured, ConfiguredEstimator)
         )
         self._waiting = {trial.key for trial in trials}
         self._took: dict[tuple[Table, str], float] = {}
