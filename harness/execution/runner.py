@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.core.failures import Failure
 from harness.planning.configured_estimator import ConfiguredEstimator
-from harness.planning.plan import Plan
+from harness.planning.plan import Plan, Trial
 from harness.storage.records import TrialRecord
 from harness.storage.store import Save
 from harness.workers.measuring.cpu_load import usable_cores
@@ -47,11 +47,23 @@ def reusable(backend: Backend, plan: Plan, finished: Mapping[str, TrialRecord]) 
 
 
 def run_trials(backend: Backend, plan: Plan, saved: Mapping[str, TrialRecord], save: Save, observer: Observer) -> None:
+    succeeded = dict(saved)
     with closing(backend.results(plan, saved, observer)) as results:
         for trial, result in results:
-            configured = trial.configured
-            if isinstance(configured, ConfiguredEstimator) and (edited := configured.fingerprint.edited_file()):
-                failure = Failure("failed", f"{edited} was edited during the run. Run the command again.")
-                result = TrialResult.failed(trial, result.record.invocation, failure)
+            result = _checked_for_edits(trial, result)
+            if result.record.status == "timeout" and trial.key in succeeded:
+                # The trial ran again only to be timed, perhaps on fewer or busier cores. Its scores still stand.
+                observer.ended(trial, succeeded[trial.key])
+                continue
+            if result.record.status == "ok":
+                succeeded[trial.key] = result.record
             save(result.record, result.predictions)
             observer.ended(trial, result.record)
+
+
+def _checked_for_edits(trial: Trial, result: TrialResult) -> TrialResult:
+    """A trial fails if its estimator's code is no longer what its key stands for."""
+    if isinstance(trial.configured, ConfiguredEstimator) and (edited := trial.configured.fingerprint.edited_file()):
+        failure = Failure("failed", f"{edited} was edited during the run. Run the command again.")
+        return TrialResult.failed(trial, result.record.invocation, failure)
+    return result

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import harness
+from harness.core.failures import Failure
 from harness.execution import contention, scheduling
 from harness.workers.in_process import InProcess
 from harness.workers.isolation.client import Worker
@@ -27,6 +28,7 @@ class Neighbours:
         self.free = {0: CORES}
         self.jobs = 0
         self.disturbed = set()
+        self.too_slow = set()
         self._here = InProcess()
         monkeypatch.setattr(contention, "_PATIENCE_SECONDS", 0)
         monkeypatch.setattr(contention, "sample_load", self._load)
@@ -43,7 +45,10 @@ class Neighbours:
 
     def _run(self, job, seconds, stops_if_contended):
         is_contended = self._load().contended_with(job.threads) or self.jobs in self.disturbed
+        is_too_slow = self.jobs in self.too_slow
         self.jobs += 1
+        if is_too_slow:
+            return Failure("timeout", "Stopped")
         return Contended() if is_contended and stops_if_contended else self._here.run(job)
 
 
@@ -100,6 +105,14 @@ def test_what_was_contended_is_timed_again_at_the_end_of_the_run(run, neighbours
     neighbours.free = {0: 0, 1: CORES}
     results = run(data="iris", threads=1).results
     assert (neighbours.jobs, results["contended"].any()) == (3, False)
+
+
+def test_a_timeout_while_timing_again_does_not_cost_the_scores(run, neighbours):
+    neighbours.free = {0: 0, 1: CORES}
+    neighbours.too_slow = {2}
+    results = run(data="iris", threads=1).results
+    assert neighbours.jobs == 3
+    assert results[["status", "contended"]].values.tolist() == [["ok", True], ["ok", False]]
 
 
 @pytest.mark.parametrize(("before", "after"), [(CORES, 1), (1, CORES)])
