@@ -12,7 +12,7 @@ import pickletools
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,10 @@ class CodeFingerprint:
     def edited_file(self) -> Path | None:
         """A worker may import a module late, and would then run other code than the digest stands for."""
         return next((path for path, modified in self.modified_ns.items() if _modified_ns(path) != modified), None)
+
+    def watching(self, path: Path) -> CodeFingerprint:
+        """Returns a copy whose `edited_file` looks at one more file."""
+        return replace(self, modified_ns=self.modified_ns | {path: _modified_ns(path)})
 
     def digest_in_this_process(self) -> str:
         """A module written since this process began may differ from the copy that it has imported."""

@@ -32,6 +32,8 @@ class CachedEnvironment:
         self.folder = cache / "gbdt-harness/environments" / digest_of(spec, sys.prefix)
         self._venv = self.folder / "venv"
         self.python = self._venv / "bin/python"
+        self.config_file = self._venv / "pyvenv.cfg"  # Each build writes it anew.
+        self._stamp_file = self.folder / "stamp"  # It exists only while the environment is whole.
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -43,21 +45,25 @@ class CachedEnvironment:
 
     def update(self) -> None:
         """Builds it if it is missing or unfinished, or if a checkout or the harness's own packages have changed."""
-        stamp_file = self.folder / "stamp"
         stamp = digest_of(_installed_here(), [_state_of(path) for path in self._spec.paths])
-        if self.python.exists() and stamp_file.exists() and stamp_file.read_text() == stamp:
+        if self.python.exists() and self._stamp_file.exists() and self._stamp_file.read_text() == stamp:
             return
         self._on_install()
-        stamp_file.unlink(missing_ok=True)
+        self._stamp_file.unlink(missing_ok=True)
         python = self._spec.interpreter or self._spec.python or sys.executable
         self._uv("venv", "--clear", "--no-project", "--python", python, self._venv)
         # uv reuses its build of a folder after an edit to the source, unless the command itself names the folder.
         self._install((), rebuilt=[path for path in self._spec.paths if path.is_dir()])
-        stamp_file.write_text(stamp)
+        self._stamp_file.write_text(stamp)
 
     def add(self, packages: Sequence[str]) -> None:
+        """An interruption may leave a package importable but half installed, so the next run then builds anew."""
         self._on_install()
+        stamp = self._stamp_file.read_text() if self._stamp_file.exists() else None
+        self._stamp_file.unlink(missing_ok=True)
         self._install(packages, rebuilt=[])
+        if stamp is not None:
+            self._stamp_file.write_text(stamp)
 
     def site_packages(self) -> Path:
         return next(self._venv.glob("lib/python*/site-packages"))
@@ -100,6 +106,8 @@ def _files_under(checkout: Path) -> Iterator[Path]:
 
 
 def _may_hold_source(folder: Path) -> bool:
+    if (folder / "__init__.py").exists():  # A subpackage may well be called `dist` or `results`.
+        return True
     is_output = folder.name in _NOT_SOURCE or folder.suffix == ".egg-info"
     return not (is_output or folder.name.startswith(".") or (folder / "pyvenv.cfg").exists())
 

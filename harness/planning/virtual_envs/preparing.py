@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cloudpickle
@@ -60,6 +60,7 @@ class Environments:
         self._registry = registry
         self._on_install = on_install
         self._announced: set[str] = set()
+        self._updated: set[Path] = set()
         self._prepared: dict[tuple[str, str], ReadyEnvironment | Failure] = {}
 
     def ready_for(self, request: ParsedSpec) -> ReadyEnvironment | Failure:
@@ -76,7 +77,9 @@ class Environments:
         estimator = self._registry.estimator(request.name)
         callables = (estimator.classifier, estimator.regressor, estimator.inspect, estimator.preload)
         plugin_modules = self._registry.modules_behind(request.name)
-        interpreter, version = self._build(request.env, Fingerprinter().of(callables, plugin_modules))
+        spec = requirements.parse(request.env)
+        environment = CachedEnvironment(spec, lambda: self._announce(str(request.env)))
+        interpreter, version = self._build(environment, spec, Fingerprinter().of(callables, plugin_modules))
         if version != sys.version_info[:2] and _has_bytecode((callables, estimator.params)):
             raise BuildError(
                 "it has another version of Python, to which a lambda or a function of a script can't be sent. "
@@ -85,14 +88,21 @@ class Environments:
         native_names = estimator.vocabulary.native_names if estimator.vocabulary else None
         files = [plugin.file for plugin in self._registry.plugins if plugin.file]
         query = EnvironmentQuery(files, plugin_modules, cloudpickle.dumps((callables, native_names)))
-        return ReadyEnvironment(interpreter, _ask(interpreter, query))
+        info = _ask(interpreter, query)
+        # Another run may build the environment again, with other code than these trials' keys stand for.
+        return ReadyEnvironment(
+            interpreter, replace(info, fingerprint=info.fingerprint.watching(environment.config_file))
+        )
 
-    def _build(self, env: object, fingerprint: CodeFingerprint) -> tuple[Interpreter, tuple[int, int]]:
+    def _build(
+        self, environment: CachedEnvironment, spec: requirements.EnvironmentSpec, fingerprint: CodeFingerprint
+    ) -> tuple[Interpreter, tuple[int, int]]:
         """Returns an interpreter that has all that a worker and the estimator need, and its version."""
-        spec = requirements.parse(env)
-        environment = CachedEnvironment(spec, lambda: self._announce(str(env)))
         with environment.locked():
-            environment.update()
+            # A build may write into its checkout. A second one would then clear what an earlier estimator needs.
+            if environment.folder not in self._updated:
+                environment.update()
+                self._updated.add(environment.folder)
             installed_plugins = [plugin.module for plugin in self._registry.plugins if not plugin.file]
             last_paths = [_folder_of_links(environment.folder, [*fingerprint.modules, *installed_plugins])]
             if spec.interpreter:

@@ -76,7 +76,9 @@ def _is_requirement(text: str) -> bool:
 def _is_path(word: str) -> bool:
     """As with pip, a bare name is a package even if a folder has that name. A virtual environment is no package."""
     if _is_requirement(word):
-        return _absolute(word).is_file() or _interpreter_at(_absolute(word)) is not None
+        path = _absolute(word)
+        is_file_name = word.endswith((".txt", ".whl")) and "://" not in word  # A missing file must not name a package.
+        return is_file_name or path.is_file() or _interpreter_at(path) is not None
     return "://" not in word and (word.startswith((".", "~")) or os.sep in word or _absolute(word).exists())
 
 

@@ -1,5 +1,6 @@
 """`env=`, with real environments that uv builds."""
 
+import os
 import sys
 import zipfile
 from pathlib import Path
@@ -7,9 +8,13 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness.core import spec_strings
+from harness.planning.fingerprints.fingerprinter import CodeFingerprint
 from harness.planning.virtual_envs import preparing
 from harness.planning.virtual_envs.building import CachedEnvironment
+from harness.planning.virtual_envs.probe import EnvironmentInfo
 from harness.planning.virtual_envs.requirements import EnvironmentSpec, parse
+from harness.plugin_api.registry import Registry
 from harness.run_options import read_suite_file
 
 PLUGIN = """
@@ -110,8 +115,9 @@ def test_a_given_interpreter_scores_as_the_harness_own_and_resumes(run):
     assert list(run(estimators=estimators, folds=1, threads=1).results["invocation"]) == list(first["invocation"])
 
 
-def test_a_path_that_does_not_exist_fails_that_estimator(run):
-    assert "../nowhere does not exist" in run(estimators="baseline[env='../nowhere']").results["message"][0]
+@pytest.mark.parametrize("path", ["../nowhere", "nowhere.txt"])
+def test_a_path_that_does_not_exist_fails_that_estimator(run, path):
+    assert f"{path} does not exist" in run(estimators=f"baseline[env='{path}']").results["message"][0]
 
 
 @pytest.mark.parametrize(
@@ -141,11 +147,76 @@ def test_mistakes_are_refused(run, call):
 
 
 def test_the_built_in_estimators_can_be_sent_to_another_python():
-    from harness.plugin_api.registry import Registry
-
     registry = Registry()
     for spec in registry.estimators.values.values():
         assert not preparing._has_bytecode((spec.classifier, spec.regressor, spec.inspect, spec.preload)), spec.name
         assert not preparing._has_bytecode(spec.vocabulary and spec.vocabulary.native_names), spec.name
     assert not preparing._has_bytecode(list(registry.metrics.values.values()))
     assert preparing._has_bytecode(lambda: None)
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """Stands in for uv, and lists the environments that it was told to make."""
+    made = []
+
+    def uv(environment, *arguments):
+        if arguments[0] == "venv":
+            made.append(environment.folder)
+            environment.python.parent.mkdir(parents=True, exist_ok=True)
+            environment.python.touch()
+            environment.config_file.write_text("")
+            os.utime(environment.config_file, (len(made), len(made)))
+
+    monkeypatch.setattr(CachedEnvironment, "_uv", uv)
+    return made
+
+
+def update(environment):
+    with environment.locked():
+        environment.update()
+
+
+def test_an_edit_to_a_subpackage_counts_whatever_its_name(builds, write, workdir):
+    write("checkout/library/dist/__init__.py", "")
+    environment = CachedEnvironment(parse("./checkout"), lambda: None)
+    update(environment)
+    write("checkout/dist/output.whl", "")
+    update(environment)
+    assert len(builds) == 1
+    write("checkout/library/dist/__init__.py", "A = 1")
+    update(environment)
+    assert len(builds) == 2
+
+
+def test_an_interrupted_installation_is_not_taken_for_a_whole_one(builds, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    environment = CachedEnvironment(parse("guessing"), lambda: None)
+    update(environment)
+    environment.add(["first"])
+    update(environment)
+    assert len(builds) == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(environment, "_install", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            environment.add(["second"])
+    update(environment)
+    assert len(builds) == 2
+
+
+def test_a_run_builds_an_environment_once_and_notices_if_another_run_builds_it_again(builds, write, monkeypatch):
+    info = EnvironmentInfo("3.14", CodeFingerprint("", "", {}, {}, {}), "", None)
+    monkeypatch.setattr(preparing, "_version_and_missing_packages", lambda *_: (sys.version_info[:2], []))
+    monkeypatch.setattr(preparing, "_ask", lambda *_: info)
+    [first], [second] = (spec_strings.parse(f"{name}[env='./checkout']") for name in ("baseline", "sklearn-cart"))
+    registry = Registry()
+    this_run = preparing.Environments(registry, lambda _: None)
+    write("checkout/version.py", "")
+    fingerprint = this_run.ready_for(first).info.fingerprint
+    write("checkout/version.py", "WRITTEN_BY_THE_BUILD = 1")
+    this_run.ready_for(second)
+    assert (len(builds), fingerprint.edited_file()) == (1, None)
+    preparing.Environments(registry, lambda _: None).ready_for(first)
+    assert fingerprint.edited_file().name == "pyvenv.cfg"
