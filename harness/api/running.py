@@ -70,7 +70,7 @@ def _run(suite: str | Path | None, given: RunOptions, screen: Screen) -> Results
             command=command_of(suite, given, settings),
             plugin_files=[str(path) for path in options.plugins],
             settings=settings,
-            environment=backend.environment(),
+            environment=backend.describe_machine(),
         )
         limiting_suite = None if options.estimators else chosen_suite  # An estimator that is named runs everywhere.
         selection = RunSelection(datasets, requests, limiting_suite, chosen_sweeps)

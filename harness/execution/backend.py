@@ -34,7 +34,7 @@ class Backend:
     def __init__(self, options: BackendOptions) -> None:
         self._options = options
 
-    def environment(self) -> Machine:
+    def describe_machine(self) -> Machine:
         return machine.current(self._options.device)
 
     def with_defaults(self, settings: Settings) -> Settings:

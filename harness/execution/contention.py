@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from harness.core.failures import Failure
 from harness.workers.isolation.client import Worker
-from harness.workers.measuring.cpu_load import Load, sample_load
+from harness.workers.measuring.cpu_load import CpuLoad, sample_load
 from harness.workers.messages import Contended, Detail, Job, Success
 
 _TRIES = 2
@@ -60,7 +60,7 @@ class ContentionGuard:
         return outcome if isinstance(outcome, Failure) else outcome.marked_as_contended()
 
 
-def _wait_for_room(threads: int) -> Load:
+def _wait_for_room(threads: int) -> CpuLoad:
     """Returns the last load that it saw."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from harness.planning.plan import Trial
 from harness.storage.records import TrialRecord
-from harness.workers.measuring.cpu_load import Load, sample_load
+from harness.workers.measuring.cpu_load import CpuLoad, sample_load
 
 from .contention import CoresTaken
 from .trial_executor import TrialExecutor
@@ -93,7 +93,7 @@ class LocalScheduler:
             or len({timing.threads for timing in timings}) > 1
         )
 
-    def _threads_for(self, dataset: Sequence[Trial], load: Load) -> int:
+    def _threads_for(self, dataset: Sequence[Trial], load: CpuLoad) -> int:
         """Returns the number of idle cores, but no more than most of the dataset's saved times were taken with."""
         threads = dataset[0].variant.threads
         if not self._may_use_fewer_threads:

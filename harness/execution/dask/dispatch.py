@@ -45,7 +45,7 @@ class DaskBackend(Backend):
         with self._connection():
             self._workers(_SECONDS_FOR_FIRST_WORKER)
 
-    def environment(self) -> Machine:
+    def describe_machine(self) -> Machine:
         """A cluster's machines come and go, so it is known by their processors alone."""
         machines = [info.machine for info in self._worker_infos.values()]
         smallest = min(machines, key=operator.attrgetter("cores", "memory_gib", "processor", "system", "python"))
@@ -54,7 +54,7 @@ class DaskBackend(Backend):
 
     def with_defaults(self, settings: Settings) -> Settings:
         """By default, a trial has the cores of the smallest machine, and the share of memory that goes with them."""
-        threads = self._options.threads or self.environment().cores
+        threads = self._options.threads or self.describe_machine().cores
         share = min(info.free_bytes * min(threads / info.machine.cores, 1) for info in self._worker_infos.values())
         memory = settings.memory_limit_bytes if self._options.memory_limit else int(share)
         return settings.model_copy(update={"threads": threads, "memory_limit_bytes": memory})

@@ -36,7 +36,7 @@ class Channels:
     outcomes: Mailbox
 
 
-class Child:
+class JobProcess:
     """The process of one job. It is forked ahead of need, while the main process scores the trial before."""
 
     def __init__(self, channels: Channels, loaded: dict[EstimatorCode, ModelFactory]) -> None:

@@ -18,7 +18,7 @@ from harness.workers import processes
 from harness.workers.measuring.time_and_memory import release_free_memory
 from harness.workers.messages import CodeLoaded, EstimatorCode, ModelFactory
 
-from .child import Channels, Child
+from .child import Channels, JobProcess
 from .mailbox import Mailbox
 
 
@@ -65,7 +65,7 @@ def _serve(channels: Channels, loaded: dict[EstimatorCode, ModelFactory]) -> Non
     release_free_memory()
     gc.freeze()  # Otherwise each child's collector would walk, and so copy, all that was imported.
     while True:
-        child = Child(channels, loaded)
+        child = JobProcess(channels, loaded)
         try:
             channels.main.send(child.run(channels.main.recv()))
         finally:

@@ -43,7 +43,7 @@ def usable_cores() -> int:
 
 
 @dataclass(frozen=True)
-class Load:
+class CpuLoad:
     """What other programs did for some seconds."""
 
     seconds: float
@@ -82,19 +82,19 @@ class LoadMeter:
         self._busy_start = self._busy_seconds()
         self._quota_start = self._quota.used_seconds() if self._quota else 0.0
 
-    def read(self, our_cpu_seconds: float) -> Load:
+    def read(self, our_cpu_seconds: float) -> CpuLoad:
         """The system counts everyone's CPU time, so the caller says how much of it was the measured work's."""
         seconds = time.perf_counter() - self._start
         capacity = float(len(self._processors))
         if os.environ.get(ASSUME_IDLE):
-            return Load(seconds, capacity, free=capacity, busy=0)
+            return CpuLoad(seconds, capacity, free=capacity, busy=0)
         busy = max(self._busy_seconds() - self._busy_start - our_cpu_seconds, 0) / seconds
         free = capacity - busy
         if self._quota:
             busy_in_group = max(self._quota.used_seconds() - self._quota_start - our_cpu_seconds, 0) / seconds
             capacity = min(capacity, self._quota.cores)
             free = min(free, self._quota.cores - busy_in_group)
-        return Load(seconds, capacity, free, busy)
+        return CpuLoad(seconds, capacity, free, busy)
 
     def _busy_seconds(self) -> float:
         """Time that a hypervisor gave to another machine counts too."""
@@ -103,7 +103,7 @@ class LoadMeter:
         return float(sum(used.user + used.nice + used.system + getattr(used, "steal", 0) for used in watched))
 
 
-def sample_load() -> Load:
+def sample_load() -> CpuLoad:
     """Measures the load for a moment. No trial may run meanwhile."""
     meter = LoadMeter()
     if not os.environ.get(ASSUME_IDLE):

@@ -13,7 +13,7 @@ from harness.core.failures import Failure
 from harness.execution import contention, scheduling
 from harness.workers.in_process import InProcess
 from harness.workers.isolation.client import Worker
-from harness.workers.measuring.cpu_load import Load, usable_cores
+from harness.workers.measuring.cpu_load import CpuLoad, usable_cores
 from harness.workers.messages import Contended
 
 pytestmark = pytest.mark.skipif(usable_cores() < 2, reason="one core leaves no threads to give up")
@@ -38,7 +38,7 @@ class Neighbours:
 
     def _load(self):
         free = self.free[max(start for start in self.free if start <= self.jobs)]
-        return Load(seconds=1, capacity=CORES, free=free, busy=CORES - free)
+        return CpuLoad(seconds=1, capacity=CORES, free=free, busy=CORES - free)
 
     def _start(self, worker):
         worker.loads = {code: self._here.load(code) for code in worker._codes}

@@ -49,6 +49,7 @@ FAULTY = """
             *(harness.EstimatorSpec(kind.__name__, kind) for kind in plain),
             harness.EstimatorSpec("Boasts", Sound, handles=harness.Handles(missing=True, sparse=True)),
             harness.EstimatorSpec("Deaf", Sound, vocabulary=harness.Vocabulary({"max_depth": "max_depth"})),
+            harness.EstimatorSpec("Misspelt", Sound, search_space={"max_dpeth": [1, 2]}),
         ]
 """
 
@@ -65,6 +66,7 @@ def test_each_fault_fails_its_own_check_and_says_what_to_change(write):
         ("Boasts", "handles missing"): "drop missing=True",
         ("Boasts", "handles sparse"): "drop sparse=True",
         ("Deaf", "max_depth has an effect"): "harness.Fixed",
+        ("Misspelt", "max_dpeth has an effect"): "Mend the name in its search space",
     }
     names = ["Sound", *dict.fromkeys(name for name, _ in expected)]
     messages = {

@@ -4,7 +4,7 @@ import pytest
 
 from harness.workers import processes
 from harness.workers.measuring import cgroups, cpu_load
-from harness.workers.measuring.cpu_load import Load, LoadMeter, usable_cores
+from harness.workers.measuring.cpu_load import CpuLoad, LoadMeter, usable_cores
 from harness.workers.measuring.memory_limit import memory_bytes
 
 MIB = 2**20
@@ -63,7 +63,7 @@ def test_an_affinity_counts_in_physical_cores(machine, affinity, cores):
 @pytest.mark.parametrize(("busy", "idle"), [(0, 4), (0.3, 4), (1, 3), (2.9, 1), (8, 1)])
 def test_a_busy_program_takes_a_physical_core_from_the_default(machine, busy, idle):
     machine({})
-    assert Load(seconds=1, capacity=8, free=8 - busy, busy=busy).idle_cores() == idle
+    assert CpuLoad(seconds=1, capacity=8, free=8 - busy, busy=busy).idle_cores() == idle
 
 
 def test_a_neighbour_within_the_quota_counts_though_the_host_has_cores_to_spare(machine, write, real_load, monkeypatch):
