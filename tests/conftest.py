@@ -65,7 +65,7 @@ def run(workdir, request, monkeypatch):
     is_in_process = "in_process" in marks and "alone" not in marks  # Times and memory need a real worker.
 
     if is_in_process:
-        monkeypatch.setattr("harness.workers.inspection._MOST_CALLS", 1)
+        monkeypatch.setattr("harness.workers.inspection._MAX_CALLS", 1)
 
     def run_quietly(**arguments):
         small = {"data": "titanic", "estimators": "baseline", "folds": 2, "out": "out", "quiet": True}

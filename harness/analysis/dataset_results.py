@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from harness.core.arrays import Array
-from harness.data.splits import FEWEST_SPLITS_TO_SHOW_LUCK
+from harness.data.splits import FEWEST_SPLITS_FOR_SEED_VARIANCE
 from harness.statistics.means import LEVEL, Interval, Mean, VarianceComponent, fdr_adjusted
 from harness.storage.records import (
     DatasetRecord,
@@ -178,7 +178,7 @@ class DatasetResults:
             jackknife = _pairwise_differences(self._jackknife(self.dataset.metric))
         sampling = VarianceComponent.of_jackknife(jackknife)
         differences = Mean.of(scores, self.dataset.test_share, sampling)
-        if self.dataset.splits >= FEWEST_SPLITS_TO_SHOW_LUCK:
+        if self.dataset.splits >= FEWEST_SPLITS_FOR_SEED_VARIANCE:
             return differences
         seeds = self._measured_seed_variance()
         if seeds is None:

@@ -93,7 +93,7 @@ class TargetCoding:
         probabilities[:, self.trained_classes] = prediction
         return probabilities
 
-    def restore_answers(self, y: Array, prediction: Array) -> tuple[Array, Array]:
+    def restore_for_metric(self, y: Array, prediction: Array) -> tuple[Array, Array]:
         """Restore what a library passes to a metric. Of two classes, it may pass only the second's probability."""
         y = np.array(y, np.float64)
         prediction = np.array(prediction, np.float64)

@@ -16,7 +16,9 @@ from harness.core.wording import count
 from .table import Table
 
 VALIDATION_SHARE = 0.15
-FEWEST_SPLITS_TO_SHOW_LUCK = 3  # Fewer splits can't show the seed's variance, which no number of test rows removes.
+FEWEST_SPLITS_FOR_SEED_VARIANCE = (
+    3  # Fewer splits can't show the seed's variance, which no number of test rows removes.
+)
 _HOLDOUT_FOLDS = 5  # A single split is the first of five folds.
 _MIN_ROWS = 10
 _INNER_FOLDS = 3
@@ -42,7 +44,7 @@ def default_folds(table: Table) -> int:
     """A large table gets fewer folds, since more rows make each score steadier and each fit slower."""
     if table.given_tests:
         return len(table.given_tests[0])
-    folds = 5 if table.rows <= 20_000 else FEWEST_SPLITS_TO_SHOW_LUCK
+    folds = 5 if table.rows <= 20_000 else FEWEST_SPLITS_FOR_SEED_VARIANCE
     if table.units is not None:
         folds = min(folds, int(table.units.max()) + 1)
     if table.times is not None:
@@ -252,7 +254,7 @@ def _mask_over_all_rows(flags: Array, split: Split) -> Array:
     return mask
 
 
-def blocks_of_test(table: Table, split: Split) -> Array:
+def number_test_blocks(table: Table, split: Split) -> Array:
     """Number the test rows by block. Rows of a group, or close in time, share a block: their errors correlate."""
     if table.groups is None and table.times is not None:
         return _even_blocks(table.times[split.is_test])

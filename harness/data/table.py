@@ -74,7 +74,7 @@ class Table:
     given_trainings: list[list[Array]] | None = None  # It is None if each fold trains on all the rows it doesn't test.
     left_out: Sequence[str] = ()  # These columns became no feature, though no option said so.
     source_rows: Array | None = None  # If rows were left out, the others stood at these positions in the source.
-    readings: Mapping[str, ColumnFormat] = field(default_factory=dict)
+    column_formats: Mapping[str, ColumnFormat] = field(default_factory=dict)
     labels: Array = field(default_factory=lambda: np.empty(0))  # These are the classes in the target's original type.
 
     @property

@@ -28,7 +28,9 @@ def _names_columns(value: object) -> bool:
 
 
 def _why_positions_move(table: Table, handles: Handles) -> str | None:
-    if dates := dict.fromkeys(reading.column for reading in table.readings.values() if reading.part):
+    if dates := dict.fromkeys(
+        column_format.column for column_format in table.column_formats.values() if column_format.part
+    ):
         return f"the dates in {listing(dates)} become other features. Make numbers of them, or --drop them"
     if table.left_out:
         return f"{listing(table.left_out)} became no feature. Say which columns count, with --drop or --keep"

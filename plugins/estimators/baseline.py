@@ -17,7 +17,7 @@ class ClassPrior:
         return self.shares[None].repeat(X.shape[0], axis=0)
 
 
-class Mean:
+class TargetMean:
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         import numpy as np
 
@@ -34,7 +34,7 @@ def harness_estimators() -> list[harness.EstimatorSpec]:
         harness.EstimatorSpec(
             "baseline",
             ClassPrior,
-            Mean,
+            TargetMean,
             description="The training rows' class shares, or their mean",
             handles=harness.Handles(categories=True, missing=True, sparse=True),
             vocabulary=harness.Vocabulary(family=None),

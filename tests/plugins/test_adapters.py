@@ -141,7 +141,7 @@ def test_early_stopping_watches_the_metric_itself(name, metric, classes, noisy):
             scores.append(score)
             return super().is_done(score, loss)
 
-    stopping = Recording(3, metric, TargetCoding(classes, np.arange(classes), None).restore_answers)
+    stopping = Recording(3, metric, TargetCoding(classes, np.arange(classes), None).restore_for_metric)
     model = build(f"{name}[n_estimators=30,max_depth=2,learning_rate=0.6,early_stopping_rounds=3]", classifier=classes)
     model.fit(X[:120], y[:120], weights[:120], validation=(X[120:], y[120:], weights[120:]), stopping=stopping)
     prediction = model.predict_proba(X[120:]) if classes else model.predict(X[120:])

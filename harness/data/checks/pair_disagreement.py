@@ -136,7 +136,7 @@ def _features(table: Table, rows: Array) -> list[Variable]:
         numbers = numbers[:, fullest].toarray()
     variables = []
     for name, values in zip(numeric, np.array(numbers.T, float, order="C"), strict=True):
-        column_format = table.readings.get(name)
+        column_format = table.column_formats.get(name)
         is_date = column_format is not None and column_format.part == "days"
         variables.append(Variable(column_format.column if column_format else name, values, is_date=is_date))
     for name, codes in zip(names[table.is_categorical], table.codes[rows].T, strict=True):

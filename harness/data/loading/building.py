@@ -82,7 +82,7 @@ def make_table(name: str, dataset: Dataset, options: DataOptions | None = None, 
         given_trainings=trainings,
         left_out=dataset.left_out if isinstance(dataset, UserDataset) else (),
         source_rows=source_rows,
-        readings=_column_formats(dataset),
+        column_formats=_column_formats(dataset),
         labels=target.labels,
     )
     if tests:

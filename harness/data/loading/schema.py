@@ -49,7 +49,7 @@ class Schema:
             table.columns,
             table.is_categorical,
             table.levels,
-            table.readings,
+            table.column_formats,
             table.is_sparse,
             table.numbers.dtype,
             FeatureNumbering.of_table(table),

@@ -41,7 +41,7 @@ _MATRIX_OPTIONS = {"drop", "keep", "group", "time", "missing"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class DatasetEntry:
     source: Source
     options: Mapping[str, Any]  # These are for this source alone.
     name: str | None = None
@@ -50,12 +50,12 @@ class Entry:
 @dataclass(frozen=True)
 class _OpenedSource:
     name: str
-    source: str | None  # See `Loaded.source`.
+    source: str | None  # See `LoadedDataset.source`.
     content: Sheet | Dataset
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedDataset:
     table: Table
     options: DataOptions
     source: str | None  # This is how `-d` would name it. It is None for a value handed over from Python.
@@ -71,16 +71,16 @@ class Loaded:
 
 
 def load_all(
-    entries: Sequence[Entry],
+    entries: Sequence[DatasetEntry],
     defaults: Mapping[str, Any],
     overrides: Mapping[str, Any],
     registry: Registry,
     seed: int,
     is_scored: bool = True,
-) -> list[Loaded]:
+) -> list[LoadedDataset]:
     """An entry's options beat `defaults`, and `overrides` beat both. Leakage is checked only if `is_scored`."""
     has_user_data = any(_is_user_data(entry.source) for entry in entries)
-    by_name: dict[str, Loaded] = {}
+    by_name: dict[str, LoadedDataset] = {}
     for entry in entries:
         is_user_data = _is_user_data(entry.source)
         skipped = USER_TABLE_OPTIONS if has_user_data and not is_user_data else frozenset()
@@ -97,7 +97,7 @@ def load_all(
                     del dataset  # It is as large as the table.
                 if options.test is not None:  # The run's folds and repeats are for its other datasets.
                     options = options.model_copy(update={"folds": 1, "repeats": 1})
-                _add_under_unique_name(by_name, Loaded(table, options, opened.source))
+                _add_under_unique_name(by_name, LoadedDataset(table, options, opened.source))
     return list(by_name.values())
 
 
@@ -105,7 +105,7 @@ def _without(options: Mapping[str, Any], skipped: frozenset[str]) -> dict[str, A
     return {key: options[key] for key in options.keys() - skipped}
 
 
-def _add_under_unique_name(by_name: dict[str, Loaded], loaded: Loaded) -> None:
+def _add_under_unique_name(by_name: dict[str, LoadedDataset], loaded: LoadedDataset) -> None:
     """A dataset that is named twice counts once. Another dataset of the same name gets a number."""
     name = loaded.table.name
     if name in by_name and by_name[name].identity != loaded.identity:

@@ -27,7 +27,7 @@ class _TimeEstimate:
     """Estimates how long the remaining trials will take, from those that have ended."""
 
     def __init__(self, trials: list[Trial]) -> None:
-        to_fit = [trial for trial in trials if isinstance(trial.contender, ConfiguredEstimator)]
+        to_fit = [trial for trial in trials if isinstance(trial.configured, ConfiguredEstimator)]
         self._remaining = Counter((trial.table, trial.estimator) for trial in to_fit)
         self._latest_seconds: dict[tuple[Table, str], float] = {}
 

@@ -1,7 +1,7 @@
 import pytest
 
 from harness import Dataset
-from harness.data.loading.sources import Entry, load_all
+from harness.data.loading.sources import DatasetEntry, load_all
 from harness.plugin_api.registry import Registry
 
 REGISTRY = Registry()
@@ -17,7 +17,9 @@ def load(workdir):
             source = name
         is_named = isinstance(source, str) and source != name
         options = {"target": None if is_named or isinstance(source, Dataset) else "y"} | options
-        [loaded] = load_all([Entry(source, {})], {}, {k: v for k, v in options.items() if v is not None}, REGISTRY, 0)
+        [loaded] = load_all(
+            [DatasetEntry(source, {})], {}, {k: v for k, v in options.items() if v is not None}, REGISTRY, 0
+        )
         return loaded.table
 
     return load_table

@@ -7,7 +7,7 @@ import pytest
 
 from harness import Dataset, UsageError
 from harness.data.loading.schema import Schema
-from harness.data.loading.sources import Entry, load_all
+from harness.data.loading.sources import DatasetEntry, load_all
 from harness.data.options import DataOptions
 from harness.data.splits import make_splits
 from harness.plugin_api.registry import Registry
@@ -51,7 +51,7 @@ def test_a_split_may_name_its_training_rows(load):
 
 def test_datasets_are_one_only_if_their_splits_are():
     folds = [[0, 1], [0, 1], [2, 3], ([5, 6], [0, 1])]
-    entries = [Entry(Dataset(X, Y, splits=[[fold]]), {}) for fold in folds]
+    entries = [DatasetEntry(Dataset(X, Y, splits=[[fold]]), {}) for fold in folds]
     assert len(load_all(entries, {}, {}, Registry(), seed=0)) == 3
 
 
