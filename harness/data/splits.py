@@ -16,9 +16,8 @@ from harness.core.wording import count
 from .table import Table
 
 VALIDATION_SHARE = 0.15
-FEWEST_SPLITS_FOR_SEED_VARIANCE = (
-    3  # Fewer splits can't show the seed's variance, which no number of test rows removes.
-)
+# Fewer splits can't show the seed's variance, which no number of test rows removes.
+FEWEST_SPLITS_FOR_SEED_VARIANCE = 3
 _HOLDOUT_FOLDS = 5  # A single split is the first of five folds.
 _MIN_ROWS = 10
 _INNER_FOLDS = 3

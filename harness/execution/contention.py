@@ -28,13 +28,13 @@ class ContentionGuard:
     def __init__(self, worker_for: Callable[[Job, bool], Worker]) -> None:
         """`worker_for` also gets whether the job will have to share its cores."""
         self._worker_for = worker_for
-        # A brief job can't detect contention itself. So the load is sampled before the first, and while it stays high.
-        self._is_busy = True
+        self._has_run = False
+        self._is_busy = False
 
     def run(self, job: Job, seconds: float = math.inf, *, may_use_fewer_threads: bool) -> Success | Failure:
         """`seconds` may shorten the timeout. Raises CoresTaken if fewer threads are allowed, and would help."""
         disturbed: Success | None = None
-        load = sample_load() if self._is_busy else None
+        load = self._load_before(job)
         for _ in range(_TRIES):
             if load and not load.leaves_room_for(job.threads):
                 break
@@ -46,7 +46,7 @@ class ContentionGuard:
                 disturbed = outcome
             elif not isinstance(outcome, Contended):
                 return outcome
-            load = _wait_for_room(job.threads)
+            load = _wait_for_room(job)
         assert load is not None
         if may_use_fewer_threads and job.threads > 1:
             raise CoresTaken(min(load.idle_cores(), job.threads - 1))
@@ -55,15 +55,26 @@ class ContentionGuard:
             return disturbed
         return self._run_on_shared_cores(job, seconds)
 
+    def _load_before(self, job: Job) -> CpuLoad | None:
+        """A brief job can't detect contention itself. So the load is sampled before the first, and while it is high."""
+        if not self._has_run:
+            self._has_run = True
+            return _wait_for_room(job)
+        return sample_load() if self._is_busy else None
+
     def _run_on_shared_cores(self, job: Job, seconds: float) -> Success | Failure:
         outcome = self._worker_for(job, job.threads > 1).run(job, seconds)
         return outcome if isinstance(outcome, Failure) else outcome.marked_as_contended()
 
 
-def _wait_for_room(threads: int) -> CpuLoad:
-    """Returns the last load that it saw."""
+def _wait_for_room(job: Job) -> CpuLoad:
+    return wait_for_load(lambda load: load.leaves_room_for(job.threads))
+
+
+def wait_for_load(is_low_enough: Callable[[CpuLoad], bool]) -> CpuLoad:
+    """Returns the first load that is low enough, or else the last one. One high sample may be a passing burst."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         load = sample_load()
-        if load.leaves_room_for(threads) or time.monotonic() > deadline:
+        if is_low_enough(load) or time.monotonic() > deadline:
             return load

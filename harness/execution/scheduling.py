@@ -12,9 +12,9 @@ from typing import Protocol
 
 from harness.planning.plan import Trial
 from harness.storage.records import TrialRecord
-from harness.workers.measuring.cpu_load import CpuLoad, sample_load
+from harness.workers.measuring.cpu_load import sample_load
 
-from .contention import CoresTaken
+from .contention import CoresTaken, wait_for_load
 from .trial_executor import TrialExecutor
 from .trial_runner import TrialResult
 
@@ -64,8 +64,12 @@ class LocalScheduler:
         unfinished = deque(split for split in splits if self._needs_work(split))
         if not unfinished:
             return
-        load = sample_load()
-        threads = self._threads_for(trials, load)
+        threads = self._wanted_threads(trials)
+        if self._may_use_fewer_threads:
+            load = wait_for_load(lambda load: load.idle_cores() >= threads)
+            threads = min(threads, load.idle_cores())
+        else:
+            load = sample_load()
         may_time_again = load.leaves_room_for(threads) and not self._executor.is_in_process
         while unfinished:
             try:
@@ -93,15 +97,13 @@ class LocalScheduler:
             or len({timing.threads for timing in timings}) > 1
         )
 
-    def _threads_for(self, dataset: Sequence[Trial], load: CpuLoad) -> int:
-        """Returns the number of idle cores, but no more than most of the dataset's saved times were taken with."""
-        threads = dataset[0].variant.threads
-        if not self._may_use_fewer_threads:
-            return threads
+    def _wanted_threads(self, dataset: Sequence[Trial]) -> int:
+        """Returns the number that most of the dataset's saved times were taken with, or else the planned one."""
+        planned = dataset[0].variant.threads
         saved = Counter(timing.threads for timing in self._timings_of(dataset) if not timing.contended)
-        if saved:
-            threads = saved.most_common(1)[0][0] or threads
-        return min(threads, load.idle_cores())
+        if not saved or not self._may_use_fewer_threads:
+            return planned
+        return saved.most_common(1)[0][0] or planned
 
     def _trials_to_run(self, split: Sequence[Trial], threads: int, may_time_again: bool) -> list[Trial]:
         queue: list[Trial] = []

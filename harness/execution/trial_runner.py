@@ -139,9 +139,8 @@ class TrialRunner:
         trial = self._trial
         inspection = fit.inspection
         if trial.index < _JACKKNIFED_SPLITS:
-            self._update(
-                jackknife=fit.predictions.jackknife(self._metrics, number_test_blocks(trial.table, trial.split))
-            )
+            blocks = number_test_blocks(trial.table, trial.split)
+            self._update(jackknife=fit.predictions.jackknife(self._metrics, blocks))
         if inspection.importances is not None:
             self._update(importances=_importance_shares(inspection.importances, encoded, trial.table.columns))
         loss = next((metric for metric in self._metrics if metric.name == trial.table.task.loss), None)

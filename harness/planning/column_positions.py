@@ -28,9 +28,8 @@ def _names_columns(value: object) -> bool:
 
 
 def _why_positions_move(table: Table, handles: Handles) -> str | None:
-    if dates := dict.fromkeys(
-        column_format.column for column_format in table.column_formats.values() if column_format.part
-    ):
+    formats = table.column_formats.values()
+    if dates := dict.fromkeys(column_format.column for column_format in formats if column_format.part):
         return f"the dates in {listing(dates)} become other features. Make numbers of them, or --drop them"
     if table.left_out:
         return f"{listing(table.left_out)} became no feature. Say which columns count, with --drop or --keep"

@@ -67,10 +67,10 @@ def test_copies_with_other_seeds(run, benchmark, figures, data):
     def p_values():
         for noisy in NOISY:
             copies = noisy.replace("]", f",random_state={seeds}]")
-            [contest] = run(
+            [results] = run(
                 data=source, estimators=copies, folds=None, mode="matched", threads=1, in_process=True
             ).by_dataset
-            yield [own[np.triu_indices(SEEDS, 1)] for own in (contest.differences.p_value, contest.p_values)]
+            yield [matrix[np.triu_indices(SEEDS, 1)] for matrix in (results.differences.p_value, results.p_values)]
 
     benchmark.group = "seeds called different"
     before, after = np.mean(np.array(benchmark.pedantic(lambda: list(p_values()), rounds=1)) < 0.05, axis=(0, 2))

@@ -102,7 +102,7 @@ def _count_rows(part: Part) -> int:
 
 
 def run_together(client: Any, function: Callable[..., Any], arguments: dict[str, tuple[Any, ...]]) -> list[Any]:
-    """Call `function(crew, rank, *arguments)` on each of the workers. If one fails or is lost, all stop."""
+    """Call `function(group, rank, *arguments)` on each of the workers. If one fails or is lost, all stop."""
     addresses = list(arguments)
     identities = client.run(listen, workers=addresses, on_error="return")
     for address, identity in identities.items():

@@ -1,5 +1,6 @@
 """Runs beside other programs. The load is made up in most tests, and real in the last."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -79,6 +80,20 @@ def test_a_brief_disturbance_costs_one_more_try_and_no_thread(run, neighbours):
     neighbours.disturbed = {1}
     results = run(data="iris", estimators=ESTIMATORS).results
     assert (neighbours.jobs, set(results["threads"]), results["contended"].any()) == (5, {CORES}, False)
+
+
+@pytest.mark.parametrize("high_sample", [0, 1])
+def test_one_high_sample_of_the_load_costs_no_thread(run, neighbours, monkeypatch, high_sample):
+    """The first is taken before the dataset, and the second as the worker finishes loading."""
+    samples = itertools.count()
+
+    def sample_load():
+        free = 1 if next(samples) == high_sample else CORES
+        return CpuLoad(seconds=1, capacity=CORES, free=free, busy=CORES - free)
+
+    monkeypatch.setattr(contention, "_PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(contention, "sample_load", sample_load)
+    assert set(run(data="iris").results["threads"]) == {CORES}
 
 
 def test_the_threads_come_back_with_the_next_dataset(run, neighbours):
