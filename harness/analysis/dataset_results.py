@@ -24,7 +24,7 @@ from harness.storage.records import (
 
 FAILURES = ("failed", "timeout", "out_of_memory")
 COSTS = ("fit_seconds", "predict_seconds", "peak_memory_mib")
-_TIMES_OF_EVERY_SPLIT = ("fit_seconds", "fit_cpu_seconds", "predict_seconds", "pace_seconds")
+_TIMES_OF_EVERY_SPLIT = ("fit_seconds", "fit_cpu_seconds", "predict_seconds")
 _TIMES_OF_THE_FIRST_SPLIT = ("predict_one_seconds", "predict_batch_seconds")
 # An unmeasured seed variance is taken as the sampling variance of this many test rows.
 _TEST_ROWS_OF_ASSUMED_SEED_VARIANCE = 1000

@@ -49,6 +49,7 @@ TRIAL_FIELDS: dict[FieldGroup, tuple[str, ...]] = {
         "notes",
         "warnings",
         "pace_seconds",
+        "core_transfer_seconds",
         "scores",  # Each metric gets a column instead.
         "jackknife",
         "reseeded",

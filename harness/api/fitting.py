@@ -5,6 +5,7 @@ from typing import Any
 from harness.core.errors import UsageError
 from harness.core.failures import Failure
 from harness.data.loading.sources import load_all
+from harness.execution.contention import wait_for_idle_cores
 from harness.planning.configured_estimator import configure_estimator
 from harness.planning.fingerprints.fingerprinter import Fingerprinter
 from harness.planning.plan import ranking_metric
@@ -13,7 +14,6 @@ from harness.plugin_api.specs import EstimatorSpec
 from harness.refit import Model, fit_model
 from harness.reports.terminal.screen import Screen
 from harness.run_options import RunOptions
-from harness.workers.measuring.cpu_load import sample_load
 from harness.workers.messages import LearningWarning
 
 from .estimator_choice import NO_SUITE, choose_estimators
@@ -43,7 +43,7 @@ def fit(estimator: str | EstimatorSpec, data: Any, **options: Any) -> Model:
     settings = given.settings("converged")
     screen.warn(registry.problems)
     if given.threads is None:
-        settings = settings.model_copy(update={"threads": sample_load().idle_cores()})
+        settings = settings.model_copy(update={"threads": wait_for_idle_cores(settings.threads)})
 
     requests = choose_estimators([estimator], NO_SUITE, settings.mode, registry)
     datasets = load_all(given.entries(), {}, given.data_options(), registry, given.seed, is_scored=False)

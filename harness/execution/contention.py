@@ -67,11 +67,16 @@ class ContentionGuard:
         return outcome if isinstance(outcome, Failure) else outcome.marked_as_contended()
 
 
+def wait_for_idle_cores(wanted: int) -> int:
+    """Returns how many cores are idle, up to the number wanted."""
+    return min(_wait_for_load(lambda load: load.idle_cores() >= wanted).idle_cores(), wanted)
+
+
 def _wait_for_room(job: Job) -> CpuLoad:
-    return wait_for_load(lambda load: load.leaves_room_for(job.threads))
+    return _wait_for_load(lambda load: load.leaves_room_for(job.threads))
 
 
-def wait_for_load(is_low_enough: Callable[[CpuLoad], bool]) -> CpuLoad:
+def _wait_for_load(is_low_enough: Callable[[CpuLoad], bool]) -> CpuLoad:
     """Returns the first load that is low enough, or else the last one. One high sample may be a passing burst."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:

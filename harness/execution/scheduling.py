@@ -14,7 +14,7 @@ from harness.planning.plan import Trial
 from harness.storage.records import TrialRecord
 from harness.workers.measuring.cpu_load import sample_load
 
-from .contention import CoresTaken, wait_for_load
+from .contention import CoresTaken, wait_for_idle_cores
 from .trial_executor import TrialExecutor
 from .trial_runner import TrialResult
 
@@ -66,11 +66,11 @@ class LocalScheduler:
             return
         threads = self._wanted_threads(trials)
         if self._may_use_fewer_threads:
-            load = wait_for_load(lambda load: load.idle_cores() >= threads)
-            threads = min(threads, load.idle_cores())
-        else:
-            load = sample_load()
-        may_time_again = load.leaves_room_for(threads) and not self._executor.is_in_process
+            threads = wait_for_idle_cores(threads)
+        has_contended = any(timing.contended for timing in self._timings_of(trials))
+        may_time_again = not self._executor.is_in_process
+        if has_contended and may_time_again:
+            may_time_again = sample_load().leaves_room_for(threads)
         while unfinished:
             try:
                 yield from self._run(self._trials_to_run(unfinished[0], threads, may_time_again), threads)

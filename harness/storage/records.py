@@ -211,6 +211,7 @@ class TrialRecord(Record):
     leaves: int | None = None
     contended: bool = False
     pace_seconds: float | None = None  # A fixed piece of work took so long, just before and after the fit.
+    core_transfer_seconds: float | None = None  # Passing an array between its cores took so long, at those moments.
     scores: dict[str, float | None] = {}
     # It has each metric's scores with one block of the test rows left out after another.
     jackknife: dict[str, list[float | None]] = {}

@@ -120,6 +120,7 @@ class Costs:
     contended: bool
     peak_gpu_memory_mib: float | None = None
     pace_seconds: float | None = None
+    core_transfer_seconds: float | None = None
 
 
 @dataclass(frozen=True)

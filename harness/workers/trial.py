@@ -17,7 +17,8 @@ from harness.core.inputs import Inputs
 from . import learning_checks
 from .inspection import Inspector, RoundClock
 from .measuring import gpu
-from .measuring.time_and_memory import Meter, calibration_seconds
+from .measuring.calibration import Calibration
+from .measuring.time_and_memory import Meter
 from .messages import Costs, Detail, Factory, FitSettings, Inspection, Job, ModelFactory, Success
 from .protocol import BadPrediction, UnsupportedTrial, checked, fit, fit_keywords, has_only_margins, predict, take_rows
 
@@ -58,7 +59,7 @@ def _perform(
     settings: FitSettings = cloudpickle.loads(job.pickled_settings)
 
     enter(Phase.WARMING_UP)
-    calibration_before = calibration_seconds() if job.detail >= Detail.PROFILE else None
+    calibration = Calibration.take(job.threads) if job.detail > Detail.SCORE else None
     warm_up_seconds = _timed_warm_up(job, factory.build, settings)
     contents_before = _contents(inputs) if job.detail >= Detail.AUDIT else None
 
@@ -89,11 +90,13 @@ def _perform(
         predict_seconds=predict_seconds,
         peak_memory_mib=measurement.peak_growth_bytes / 2**20,
         contended=measurement.contended,
-        pace_seconds=None if calibration_before is None else (calibration_before + calibration_seconds()) / 2,
     )
-    if job.detail == Detail.SCORE:
+    if calibration is None:  # Only its score is wanted.
         return Success(prediction, costs, Inspection(has_only_margins(model, inputs.task)))
     inspection = Inspector(model, factory, inputs, clock).inspect(job.detail)
+    # The calibration moves this thread from core to core, so it waits until the predictions have been timed.
+    calibration = calibration.averaged_with(Calibration.take(job.threads))
+    costs = dataclasses.replace(costs, **vars(calibration))
     try:
         inspection.description.warnings = learning_checks.warnings_about(
             model, factory.build, settings, inputs, prediction

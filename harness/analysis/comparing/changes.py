@@ -200,6 +200,8 @@ def _cause(pair: Pair) -> str:
         return "the processor differs"
     if any(not estimator.is_timed(trial) for estimator in pair.both.estimators for trial in estimator.succeeded):
         return "other programs took CPU time from the trials; repeat the runs' commands to time them again"
+    if not pair.had_like_speed.all():
+        return "the machine itself ran at different speeds; use more --repeats, or both versions in one run"
     return f"it takes {FEWEST_SPLITS} splits or more; use --folds or --repeats"
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.core.arrays import Array
 from harness.statistics.means import Mean
 
 from .pairs import Pair
@@ -48,22 +47,17 @@ class CostTest:
 def cost_tests(pairs: Sequence[Pair], cost: str) -> Iterator[CostTest]:
     by_estimator = defaultdict(list)
     for pair in pairs:
-        if has_like_costs(pair) and len(_log_ratios(pair, cost)):
+        if has_like_costs(pair) and len(pair.log_ratios(cost)):
             by_estimator[pair.new.name].append(pair)
     for datasets in by_estimator.values():
         groups = [[pair] for pair in datasets]
         if len(datasets) > 1:
             groups.append(datasets)
         for group in groups:
-            ratios = np.concatenate([_log_ratios(pair, cost) for pair in group])
+            ratios = np.concatenate([pair.log_ratios(cost) for pair in group])
             if len(ratios) >= FEWEST_SPLITS:
                 yield CostTest(group, cost, Mean.of(ratios))
 
 
 def has_like_costs(pair: Pair) -> bool:
     return pair.is_on_like_hardware and not pair.new.record.is_baseline
-
-
-def _log_ratios(pair: Pair, cost: str) -> Array:
-    ratios = pair.log_ratios(cost)
-    return np.asarray(ratios[~np.isnan(ratios)])

@@ -1,5 +1,6 @@
 """Finding the old and the new results of each estimator: in two runs, or in two environments of one run."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +11,15 @@ from harness.analysis.dataset_results import DatasetResults, EstimatorResults
 from harness.core.arrays import Array
 from harness.core.spec_strings import label_without_env
 
+_CALIBRATIONS = ("pace_seconds", "core_transfer_seconds")
+_MAX_CALIBRATION_RATIO = 1.25
+
 
 @dataclass(frozen=True)
 class Pair:
     """One estimator on one dataset."""
 
     both: DatasetResults
-    were_alternated: bool  # Their trials took turns in one run, so a drift in the machine's speed touched both alike.
 
     @property
     def old(self) -> EstimatorResults:
@@ -32,9 +35,22 @@ class Pair:
         new = self.new.origin.environment
         return (old.processor, old.gpu, self.old.threads) == (new.processor, new.gpu, self.new.threads)
 
+    @property
+    def had_like_speed(self) -> Array:
+        """For each split, whether the machine was about as fast for both trials. Without a calibration, it was."""
+        changes = [self._every_log_ratio(name) for name in _CALIBRATIONS]
+        return np.asarray(~(np.abs(changes) > math.log(_MAX_CALIBRATION_RATIO)).any(axis=0))
+
     def log_ratios(self, cost: str) -> Array:
-        """New over old, for each split. It is NaN where either has no usable measurement."""
-        return np.asarray(self.new.log_costs(cost) - self.old.log_costs(cost))
+        """New over old, on the splits where both were measured under like conditions."""
+        ratios = self._every_log_ratio(cost)
+        is_usable = ~np.isnan(ratios)
+        if cost.endswith("_seconds"):
+            is_usable &= self.had_like_speed
+        return np.asarray(ratios[is_usable])
+
+    def _every_log_ratio(self, name: str) -> Array:
+        return np.asarray(self.new.log_costs(name) - self.old.log_costs(name))
 
 
 def pairs_between(old: Sequence[DatasetResults], new: Sequence[DatasetResults]) -> list[Pair]:
@@ -45,7 +61,7 @@ def pairs_between(old: Sequence[DatasetResults], new: Sequence[DatasetResults]) 
             olds = _by_name(before)
             for name, estimator in _by_name(results).items():
                 if name in olds:
-                    pairs.append(Pair(replace(results, estimators=[olds[name], estimator]), were_alternated=False))
+                    pairs.append(Pair(replace(results, estimators=[olds[name], estimator])))
     return pairs
 
 
@@ -54,11 +70,10 @@ def pairs_within(by_dataset: Sequence[DatasetResults]) -> list[Pair]:
     pairs = []
     for results in by_dataset:
         firsts: dict[str, EstimatorResults] = {}
-        for index, estimator in enumerate(results.estimators):
+        for estimator in results.estimators:
             first = firsts.setdefault(label_without_env(estimator.name), estimator)
             if first is not estimator:
-                is_apart = results.were_timed_apart(results.estimators.index(first), index)
-                pairs.append(Pair(replace(results, estimators=[first, estimator]), were_alternated=not is_apart))
+                pairs.append(Pair(replace(results, estimators=[first, estimator])))
     return pairs
 
 

@@ -5,13 +5,11 @@ import ctypes
 import gc
 import os
 import resource
-import statistics
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import psutil
 
 from harness.workers import processes
@@ -26,19 +24,6 @@ MEMORY_METHOD = (
 )
 
 _TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
-
-_CALIBRATION_BINS = np.random.default_rng(0).integers(256, size=50_000)
-_CALIBRATION_WEIGHTS = np.ones(50_000)
-
-
-def calibration_seconds() -> float:
-    """Times a bincount, to tell the machine's speed just now. Of the probes tried, it tracked fit times best."""
-    timings = []
-    for _ in range(7):
-        start = time.perf_counter()
-        np.bincount(_CALIBRATION_BINS, _CALIBRATION_WEIGHTS)
-        timings.append(time.perf_counter() - start)
-    return statistics.median(timings)
 
 
 def release_free_memory() -> None:

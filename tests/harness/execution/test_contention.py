@@ -167,8 +167,7 @@ def test_a_contended_time_is_in_no_ratio_front_or_comparison(stored, capsys):
 
 
 @pytest.mark.alone
-def test_a_real_neighbour_stops_a_long_fit_which_then_runs_on_fewer_threads(run, plugin, real_load, monkeypatch):
-    monkeypatch.setattr(contention, "_PATIENCE_SECONDS", 0)
+def test_a_real_neighbour_stops_a_long_fit_which_then_runs_on_fewer_threads(run, plugin, real_load):
     body = """
         if os.environ["OMP_NUM_THREADS"] != "1":
             pathlib.Path("begun").touch()
