@@ -31,6 +31,6 @@ jobs:
       - name: Run both versions in turns
         run: >
           python -m harness run -e "$ESTIMATOR[env=['base/$PACKAGE_FOLDER','head/$PACKAGE_FOLDER']]"
-          --repeats 2 --threads 1 --out bench
+          --threads 1 --out bench
       - name: Compare them
         run: python -m harness compare bench --format markdown >> "$GITHUB_STEP_SUMMARY"

@@ -23,7 +23,7 @@ class Detail(IntEnum):
 
     SCORE = 0  # The predictions alone are wanted, as for a candidate of a search.
     MEASURE = 1  # It adds the model's size and structure.
-    PROFILE = 2  # It adds the learning curve, the importances and the calibration of the machine's speed.
+    PROFILE = 2  # It adds the learning curve and the importances.
     TIME_PREDICTIONS = 3  # It adds the time to predict one row and a batch.
     AUDIT = 4  # It adds whether the estimator wrote into its input.
 

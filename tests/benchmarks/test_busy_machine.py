@@ -91,6 +91,8 @@ def test_the_default_run_beside_a_busy_core(command, benchmark, figures):
 class TwoRuns:
     """The old code and the new in runs of their own, beside two other estimators."""
 
+    threads = None
+
     def __init__(self, plugin):
         self._plugin = plugin
         self._numbers = itertools.count()
@@ -99,16 +101,21 @@ class TwoRuns:
     def compare(self, is_slow):
         old = self._old or self._run(is_slow=False)
         new = self._run(is_slow)
-        self._old = old if is_slow else new
+        self._old = None if is_slow else new
         return harness.compare(old, new, quiet=True)
 
     def _run(self, is_slow):
         if is_slow:
             Path("slow").touch()
         estimators = ["planted", "lightgbm", "ref-xgboost"]
-        results = harness.run(estimators=estimators, plugins=self._plugin, out=str(next(self._numbers)), quiet=True)
+        out = str(next(self._numbers))
+        results = harness.run(estimators=estimators, plugins=self._plugin, threads=self.threads, out=out, quiet=True)
         Path("slow").unlink(missing_ok=True)
         return results.folder
+
+
+class TwoRunsOnOneThread(TwoRuns):
+    threads = 1
 
 
 class OneRun:
@@ -126,12 +133,12 @@ class OneRun:
     def compare(self, is_slow):
         estimators = f"planted[env=['./base','./{'slower' if is_slow else 'same'}']]"
         out = str(next(self._numbers))
-        harness.run(estimators=estimators, plugins=self._plugin, repeats=2, threads=1, out=out, quiet=True)
+        harness.run(estimators=estimators, plugins=self._plugin, threads=1, out=out, quiet=True)
         return harness.compare(out, quiet=True)
 
 
 @pytest.mark.parametrize("case", ["identical, quiet", "identical, busy", "20% slower, quiet"])
-@pytest.mark.parametrize("design", [TwoRuns, OneRun])
+@pytest.mark.parametrize("design", [OneRun, TwoRunsOnOneThread, TwoRuns])
 def test_how_often_compare_is_right(write, workdir, monkeypatch, benchmark, figures, design, case):
     monkeypatch.setenv("XDG_CACHE_HOME", str(workdir / "cache"))
     check = design(write("planted.py", PLANTED))
@@ -145,4 +152,9 @@ def test_how_often_compare_is_right(write, workdir, monkeypatch, benchmark, figu
     unjudged = sum(bool(changes.not_judged) for changes in outcomes)
     remark = f"failed {failed} of {tries}; {unjudged} left something unjudged"
     figures.append((benchmark.group, f"{design.__name__}: {case}", benchmark.stats["min"] / tries, remark))
-    assert failed >= 9 if is_slow else failed <= 1
+    if not is_slow:
+        assert failed <= 1
+    elif design is TwoRuns:  # Where the host moves the cores about, two runs may have no split at a like speed.
+        assert sum(changes.ok and not changes.not_judged for changes in outcomes) <= 1
+    else:
+        assert failed >= 9

@@ -82,7 +82,7 @@ class Changes:
     def sensitivity(self) -> float | None:
         """The least ratio of fit times that would have been listed, for a typical estimator over all its datasets."""
         tests = self._cost_tests.get("fit_seconds", [])
-        broadest = {test.estimator: test.log_ratio for test in tests}
+        broadest = {test.estimator: test.log_ratio for test in tests if not test.is_lower_bound}
         margins = [mean.margin_at(LEVEL / len(tests)) for mean in broadest.values()]
         return max(math.exp(np.median(margins)), 1 + self.tolerances.cost) if margins else None
 
@@ -181,6 +181,7 @@ class Changes:
             (_ASPECT_OF_COST[cost], id(pair))
             for cost, tests in self._cost_tests.items()
             for test in tests
+            if not test.is_lower_bound
             for pair in test.pairs
         }
         causes: dict[str, list[Pair]] = {}
@@ -201,7 +202,7 @@ def _cause(pair: Pair) -> str:
     if any(not estimator.is_timed(trial) for estimator in pair.both.estimators for trial in estimator.succeeded):
         return "other programs took CPU time from the trials; repeat the runs' commands to time them again"
     if not pair.had_like_speed.all():
-        return "the machine itself ran at different speeds; use more --repeats, or both versions in one run"
+        return "the machine's own speed changed, so only a large change would show; try --threads 1, or env= in one run"
     return f"it takes {FEWEST_SPLITS} splits or more; use --folds or --repeats"
 
 

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from harness.core.arrays import Array
 from harness.statistics.means import Mean
 
 from .pairs import Pair
@@ -22,6 +23,7 @@ class CostTest:
     pairs: Sequence[Pair]
     cost: str
     log_ratio: Mean
+    is_lower_bound: bool = False  # The machine's speed differed, so this is only the part which that can't explain.
 
     @property
     def estimator(self) -> str:
@@ -47,16 +49,30 @@ class CostTest:
 def cost_tests(pairs: Sequence[Pair], cost: str) -> Iterator[CostTest]:
     by_estimator = defaultdict(list)
     for pair in pairs:
-        if has_like_costs(pair) and len(pair.log_ratios(cost)):
+        if has_like_costs(pair):
             by_estimator[pair.new.name].append(pair)
     for datasets in by_estimator.values():
-        groups = [[pair] for pair in datasets]
-        if len(datasets) > 1:
-            groups.append(datasets)
-        for group in groups:
-            ratios = np.concatenate([pair.log_ratios(cost) for pair in group])
-            if len(ratios) >= FEWEST_SPLITS:
-                yield CostTest(group, cost, Mean.of(ratios))
+        for pair in datasets:
+            if test := _test([pair], cost):
+                yield test
+        pooled = _test(datasets, cost)
+        if pooled and len(pooled.pairs) > 1:
+            yield pooled
+
+
+def _test(pairs: Sequence[Pair], cost: str) -> CostTest | None:
+    """Returns None if too few splits were measured."""
+    if test := _t_test(pairs, cost, [pair.log_ratios(cost) for pair in pairs]):
+        return test
+    bound = _t_test(pairs, cost, [pair.unexplained_log_ratios(cost) for pair in pairs])
+    return None if bound is None else replace(bound, is_lower_bound=True)
+
+
+def _t_test(pairs: Sequence[Pair], cost: str, log_ratios: Sequence[Array]) -> CostTest | None:
+    if sum(map(len, log_ratios)) < FEWEST_SPLITS:
+        return None
+    measured = [pair for pair, ratios in zip(pairs, log_ratios, strict=True) if len(ratios)]
+    return CostTest(measured, cost, Mean.of(np.concatenate(log_ratios)))
 
 
 def has_like_costs(pair: Pair) -> bool:

@@ -11,8 +11,8 @@ from harness.analysis.dataset_results import DatasetResults, EstimatorResults
 from harness.core.arrays import Array
 from harness.core.spec_strings import label_without_env
 
-_CALIBRATIONS = ("pace_seconds", "core_transfer_seconds")
-_MAX_CALIBRATION_RATIO = 1.25
+# Within these ratios, two calibrations differ by their own noise alone.
+_LIKE_CALIBRATIONS = {"pace_seconds": 1.2, "core_transfer_seconds": 1.4}
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Pair:
     @property
     def had_like_speed(self) -> Array:
         """For each split, whether the machine was about as fast for both trials. Without a calibration, it was."""
-        changes = [self._every_log_ratio(name) for name in _CALIBRATIONS]
-        return np.asarray(~(np.abs(changes) > math.log(_MAX_CALIBRATION_RATIO)).any(axis=0))
+        is_unlike = [np.abs(self._every_log_ratio(name)) > math.log(most) for name, most in _LIKE_CALIBRATIONS.items()]
+        return np.asarray(~np.any(is_unlike, axis=0))
 
     def log_ratios(self, cost: str) -> Array:
         """New over old, on the splits where both were measured under like conditions."""
@@ -48,6 +48,15 @@ class Pair:
         if cost.endswith("_seconds"):
             is_usable &= self.had_like_speed
         return np.asarray(ratios[is_usable])
+
+    def unexplained_log_ratios(self, cost: str) -> Array:
+        """New over old on every split, less the most that the machine's change in speed could account for."""
+        ratios = self._every_log_ratio(cost)
+        calibrations = np.nan_to_num([self._every_log_ratio(name) for name in _LIKE_CALIBRATIONS])
+        slowest = calibrations.clip(min=0).sum(axis=0)
+        fastest = calibrations.clip(max=0).sum(axis=0)
+        unexplained = ratios - ratios.clip(fastest, slowest)
+        return np.asarray(unexplained[~np.isnan(unexplained)])
 
     def _every_log_ratio(self, name: str) -> Array:
         return np.asarray(self.new.log_costs(name) - self.old.log_costs(name))

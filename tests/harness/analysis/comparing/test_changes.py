@@ -114,6 +114,24 @@ def test_json_and_markdown_hold_the_changes(worse_in_every_way, capsys):
     assert re.findall(r"<td.*>(.*)</td>", page)[:5] == ["a|b", "data", "memory", "50.0 MiB", "80.0 MiB"]
 
 
+@pytest.mark.parametrize("calibration", ["pace_seconds", "core_transfer_seconds"])
+@pytest.mark.parametrize(("seconds", "is_regression"), [(1.35, False), (3, True)])
+def test_on_a_slower_machine_only_what_that_cannot_explain_is_a_regression(stored, calibration, seconds, is_regression):
+    losses = {"data": {"a": [0.3] * 5}}
+    stored(losses, "old", lambda *_: {calibration: 1e-4})
+    stored(losses, "new", lambda _, __, fold: {calibration: 2e-4, "fit_seconds": seconds + fold / 100})
+    changes = harness.compare("old", "new", quiet=True)
+    assert changes.ok != is_regression
+    assert "the machine's own speed changed" in changes.not_judged[0]
+
+
+def test_splits_at_a_like_speed_show_a_small_slowdown_among_others(stored):
+    losses = {"data": {"a": [0.3] * 6}}
+    stored(losses, "old", lambda _, __, fold: {"pace_seconds": 2e-4, "fit_seconds": 1.4} if fold > 2 else {})
+    stored(losses, "new", lambda _, __, fold: {"fit_seconds": 1.2 + fold / 1000})
+    assert regressions() == {("a", "fit_seconds")}
+
+
 def test_too_few_splits_are_named_as_not_judged(stored):
     stored({"data": {"a": [0.3, 0.4]}}, "old")
     stored({"data": {"a": [0.3, 0.4]}}, "new", lambda *_: {"fit_seconds": 2})
@@ -136,7 +154,7 @@ def test_runs_on_other_splits_are_refused(stored):
 @pytest.mark.alone
 def test_the_command_passes_the_same_code_and_fails_a_planted_slowdown(run, plugin, command):
     for out, seconds in (("old", 0.1), ("again", 0.1), ("slow", 0.13)):
-        run(estimators="Waits", plugins=plugin(Waits=f"time.sleep({seconds})"), folds=3, out=out)
+        run(estimators="Waits", plugins=plugin(Waits=f"time.sleep({seconds})"), folds=5, threads=1, out=out)
     assert harness.compare("old", "again", quiet=True).ok
     slow = command("compare", "old", "slow")
     assert slow.returncode == 1
