@@ -1,7 +1,7 @@
 """Running jobs so that their times hold, although other programs may want the same cores.
 
-A job that they disturb is tried again. If they stay, the caller may choose fewer threads. Where it can't, the job runs
-for its scores alone, and is marked as contended.
+A job that other programs slow down is tried again. If the load persists, the caller may choose fewer threads. Where
+it can't, the job runs for its scores alone, and is marked as contended.
 """
 
 import math
@@ -14,7 +14,7 @@ from harness.workers.measuring.cpu_load import CpuLoad, sample_load
 from harness.workers.messages import Contended, Detail, Job, Success
 
 _TRIES = 2
-_PATIENCE_SECONDS = 2  # A page that loads in a browser takes less than this.
+_PATIENCE_SECONDS = 2  # This outlasts a brief burst of load.
 
 
 class CoresTaken(Exception):

@@ -17,7 +17,7 @@ from .means import LEVEL, Interval
 _ELO_POINTS = 400 / np.log(10)  # A lead of 400 points means odds of 10 to 1.
 _ELO_OF_THE_ANCHORS = 1000
 _BOOTSTRAP_RESAMPLES = 200
-# This weight makes the default penalty negligible. The penalty's parameter has another name in each recent version.
+# So large a sample weight makes LogisticRegression's penalty negligible, whatever its version calls that option.
 _WEIGHT_OF_A_GAME = 1e6
 
 

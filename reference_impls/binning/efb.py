@@ -1,10 +1,11 @@
 """Exclusive feature bundling, or EFB (Ke et al., 2017, section 4).
 
-Sparse features are seldom away from their most_frequent values in the same row. Those that never are, or hardly
-ever, can share one byte column, each with its own range of codes. A histogram then costs one addition for the
-bundle, not one for each feature. Without conflicts, the model is the same.
+Sparse features are seldom nonzero in the same row, where "zero" is each one's most frequent value. Those that never
+are, or hardly ever, can share one byte column, each with its own range of codes. A histogram then costs one addition
+for the bundle, not one for each feature. Without conflicts, the model is the same.
 
 `_choose_bundles` is the paper's algorithm 3, greedy bundling. `_merge` is algorithm 4, merging exclusive features.
+Their inner loops are in `kernels/binning/efb.py`.
 """
 
 from dataclasses import dataclass
@@ -64,13 +65,24 @@ class ExclusiveFeatureBundling:
         )
 
         bundle_of = bundles[:, BUNDLE_OF_FEATURE]
+        is_bundled = fits
         if self.only_where_faster:
-            savings = ENTRY_COST * np.bincount(bundle_of, counts * fits) / rows - 1
-            leaves_no_sparse_features = fits.all() and savings[savings < 0].sum() + SPARSE_ROW_COST > 0
-            fits &= leaves_no_sparse_features | (savings[bundle_of] > 0)
+            is_bundled = _worth_bundling(bundle_of, counts, fits, rows)
         numbered = np.full(len(sizes), NONE)
-        numbered[fits] = np.unique(bundle_of[fits], return_inverse=True)[1]
+        numbered[is_bundled] = np.unique(bundle_of[is_bundled], return_inverse=True)[1]
         return numbered
+
+
+def _worth_bundling(bundle_of: Array, nonzero_counts: Array, fits: Array, rows: int) -> Array:
+    """Return which features' bundles make a histogram quicker to build.
+
+    A bundle costs one addition for each row, and saves ENTRY_COST for each nonzero. If every feature is bundled, each
+    row saves SPARSE_ROW_COST too.
+    """
+    savings = ENTRY_COST * np.bincount(bundle_of, nonzero_counts * fits) / rows - 1
+    if fits.all() and savings[savings < 0].sum() + SPARSE_ROW_COST > 0:
+        return fits
+    return np.asarray(fits & (savings[bundle_of] > 0))
 
 
 def _merge(table: BinnedTable, sparse_features: Array, bundle_of: Array) -> BinnedTable:

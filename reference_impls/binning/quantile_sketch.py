@@ -1,11 +1,11 @@
-"""The weighted quantile sketch (Chen and Guestrin, 2016, section 3.3 and appendix), for rows that no process sees all
-of.
+"""The weighted quantile sketch (Chen and Guestrin, 2016, section 3.3 and appendix), for rows on several workers.
 
 A sketch of a feature is a few of its values, each with the weight of the rows since the value before. It has the
 paper's two operations. *Prune* keeps values at evenly spaced weighted ranks, and *merge* joins sketches by sorting. A
 value's rank in a merged sketch is off by at most one step of each part.
 
-One process needs no sketch: `bin_edges.py` takes exact quantiles of a sample.
+One process needs no sketch: `bin_edges.py` takes exact quantiles of a sample. The approximate tree method weighs
+that sample by the hessians, in `boosting/tree_methods.py`.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ POINTS_PER_BIN = 16
 type Sketch = tuple[Array, Array]  # rising values, any NaN last, and their weights
 
 
-def sketch(values: Array, weights: Array, points: int, total: float) -> Sketch:
+def prune(values: Array, weights: Array, points: int, total: float) -> Sketch:
     """Summarise sorted values, which stand for rows that weigh `total`, and prune the summary to about `points` values.
 
     With no more distinct values than that, the sketch is exact.

@@ -52,7 +52,7 @@ class TableScorer:
 
     def score(self, level_splits: list[LevelSplit], projections: list[Projection]) -> Array:
         if level_splits:
-            self._permutation.mark(level_splits[-1], len(level_splits) - 1)
+            self._permutation.apply_level_split(level_splits[-1], len(level_splits) - 1)
         if len(projections) > self._projections:
             self._add_statistics(projections, len(level_splits))
         self._pool.run_kernel(self._threads, levels.score_level, self._work, self._tiles, len(level_splits))

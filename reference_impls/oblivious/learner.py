@@ -167,7 +167,7 @@ class ObliviousFitter:
         if self._settings.random_strength:
             # As in CatBoost, the noise scales with the gradients, and fades once the rounds' learning rates add up to
             # log(rows).
-            size, rows = permutation.gradient_size()
+            size, rows = permutation.mean_squared_gradient()
             remaining = rows * np.exp(-current.index * self._settings.learning_rate)
             noise = self._settings.random_strength * np.sqrt(size) * remaining / (1 + remaining)
         if weights is not None and order is not None:
@@ -184,12 +184,12 @@ class ObliviousFitter:
         first_sums, step = self._newton_step(permutation.leaf_sums(model, depth))
         taken = np.zeros_like(step)
         for _ in range(self._settings.leaf_steps - 1):
-            permutation.add(model, step)
+            permutation.add_leaf_values(model, step)
             permutation.differentiate(model, loss)
             taken += step
             step = self._newton_step(permutation.leaf_sums(model, depth))[1]
         values = self._settings.learning_rate * (taken + step)
-        permutation.add(model, values - taken)
+        permutation.add_leaf_values(model, values - taken)
         return first_sums, values
 
     def _newton_step(self, sums: Array) -> tuple[Array, Array]:

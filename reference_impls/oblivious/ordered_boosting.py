@@ -8,6 +8,8 @@ before it.
 As in the paper's implementation, there are supporting models only for a doubling series of prefixes. Each is fitted on
 its prefix, the *body*, and supplies the gradients of the rows that follow, the *tail*. In plain boosting a permutation
 has one model, whose body is all the rows.
+
+The round that updates these models is `ObliviousFitter.fit_round`, in `learner.py`.
 """
 
 import functools
@@ -76,7 +78,7 @@ class Permutation:
             self.differentiate(model, loss)
             self.models.append(model)
 
-    def mark(self, level_split: LevelSplit, depth: int) -> None:
+    def apply_level_split(self, level_split: LevelSplit, depth: int) -> None:
         """Add a level to each row's leaf number."""
         low, high = level_split.right_bins
         if level_split.projection is not None:
@@ -103,20 +105,20 @@ class Permutation:
         return self.table.nonzeros(self.table.data.sparse_cells[:-1], self.table.cells).tocsc()
 
     def assign_leaves(self, level_splits: list[LevelSplit]) -> None:
-        """Find each row's leaf of a finished tree, for `leaf_sums` and `add`."""
+        """Find each row's leaf of a finished tree, for `leaf_sums` and `add_leaf_values`."""
         self.leaf_of_rows.fill(0)
         for depth, level_split in enumerate(level_splits):
-            self.mark(level_split, depth)
+            self.apply_level_split(level_split, depth)
 
     def differentiate(self, model: SupportingModel, loss: Loss) -> None:
         loss.differentiate(model.context, model.scores, model.gradients, self._pool)
 
-    def gradient_size(self) -> tuple[float, float]:
+    def mean_squared_gradient(self) -> tuple[float, float]:
         """Return the mean square of the largest model's gradients, and the total weight of its rows."""
         gradients = self.models[-1].gradients[..., 0]
         squares = np.einsum("kr,kr->r", gradients, gradients, dtype=float)
-        size, rows = np.average(squares, weights=self.context.weights, returned=True)
-        return float(size), float(rows)
+        mean_square, total_weight = np.average(squares, weights=self.context.weights, returned=True)
+        return float(mean_square), float(total_weight)
 
     def leaf_sums(self, model: SupportingModel, depth: int) -> Array:
         """Return, for each leaf, the hessian matrix of the model's body, with the gradient as a last column."""
@@ -134,7 +136,7 @@ class Permutation:
             np.add, self._pool.parallel_for(add_up, model.body, _MIN_ROWS_PER_THREAD // outputs**2 + 1)
         )
 
-    def add(self, model: SupportingModel, values: Array) -> None:
+    def add_leaf_values(self, model: SupportingModel, values: Array) -> None:
         self._pool.parallel_for(
             lambda start, stop: leaves.add_values(self.leaf_of_rows, start, stop, values, model.scores),
             model.scores.shape[1],

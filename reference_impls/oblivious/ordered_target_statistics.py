@@ -9,6 +9,8 @@ A target statistic replaces a row's category with the mean target of some rows o
 
 A *projection* is one categorical feature, or a combination of several. As in CatBoost, it yields a statistic for
 each of three priors and each border of the target, and one more for how common the category is.
+
+The pass over the permutation is `bin_statistics`, in `kernels/oblivious/target_statistics.py`.
 """
 
 import functools
@@ -75,6 +77,7 @@ class TargetStatistics:
         self.trainable_rows = _half_of(row_weights > 0, random) if kind == "holdout" else None
         if self.trainable_rows is not None:
             row_weights = row_weights * ~self.trainable_rows
+        # There is a weighted indicator for each border of the target, and the last column is the row's weight.
         self._targets = (
             np.column_stack([y[:, np.newaxis] > target_borders, np.ones(len(y))]) * row_weights[:, np.newaxis]
         )

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import reference_impls
 from harness.core.spec_strings import parse
 from harness.data.encoding import encode
-from harness.data.loading.sources import Entry, load_all
+from harness.data.loading.sources import DatasetEntry, load_all
 from harness.data.splits import make_splits
 from harness.planning.parameters import resolve
 from harness.plugin_api.registry import Registry
@@ -41,7 +41,7 @@ CASES += [(MEDIUM, 2, form, name) for form in ("frame", "csr") for name in SUITE
 
 @functools.lru_cache(maxsize=1)
 def load(data):
-    table = load_all([Entry(data, {})], {}, {}, REGISTRY, seed=0)[0].table
+    table = load_all([DatasetEntry(data, {})], {}, {}, REGISTRY, seed=0)[0].table
     return table, next(make_splits(table, 1, 1, seed=0))
 
 

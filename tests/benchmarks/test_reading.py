@@ -10,11 +10,11 @@ import pytest
 
 PROGRAM = """
 import sys
-from harness.data.sources import Entry, load_all
+from harness.data.sources import DatasetEntry, load_all
 from harness.workers.measuring.time_and_memory import Meter
 
 def load(path):
-    return load_all([Entry(path, {"target": "y"})], {}, {}, None, seed=0)[0].table
+    return load_all([DatasetEntry(path, {"target": "y"})], {}, {}, None, seed=0)[0].table
 
 load(sys.argv[2])
 meter = Meter(1)

@@ -84,7 +84,7 @@ def _about_splitting(
 
 
 def _has_fixed_targets(grouping: Grouping, times: Array) -> bool:
-    """The same groups may well come back in the future, but one whose target never moves has nothing to forecast."""
+    """Whether each group's target is nearly constant over time, so that even a split by time leaks it."""
     sample = grouping.sample
     if grouping.target_ratio >= almost_perfect(sample.target):
         return False
@@ -92,7 +92,7 @@ def _has_fixed_targets(grouping: Grouping, times: Array) -> bool:
 
 
 def _lies_within(variable: Variable, table: Table, sample: TableSample) -> bool:
-    """Whether the table's groups keep nearly all of the column's values to one side."""
+    """Whether more than half of the column's values each occur in only one of the table's groups."""
     assert table.groups is not None
     spread = pd.Series(table.groups[sample.positions]).groupby(variable.values).nunique()
     return bool((spread > 1).mean() < 0.5)

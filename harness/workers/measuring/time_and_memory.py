@@ -27,21 +27,21 @@ _TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
 def release_free_memory() -> None:
-    """Memory that the allocator kept from earlier work would be reused unseen."""
+    """Returns freed memory to the system. A fit could otherwise reuse it without raising the peak."""
     gc.collect()
     if _TRIM:
         _TRIM(0)
 
 
 def _high_water_mark(process: int | str) -> int:
-    """Returns a process's peak resident memory in bytes, or 0 if it has ended."""
+    """Returns a process's peak resident memory in bytes, or 0 for a zombie. Raises OSError once it is reaped."""
     status = Path(f"/proc/{process}/status").read_bytes()
     _, has_mark, rest = status.partition(b"VmHWM:")
     return 1024 * int(rest.split()[0]) if has_mark else 0
 
 
 def _reset_high_water_mark(process: int | str) -> None:
-    Path(f"/proc/{process}/clear_refs").write_bytes(b"5")
+    Path(f"/proc/{process}/clear_refs").write_bytes(b"5")  # See proc(5).
 
 
 def peak_resident_bytes() -> int:

@@ -8,7 +8,7 @@ from ...binning.bin_edges import BinMapper
 from ...boosting.grower import Capacity, Grower, TreeInputs
 from ...boosting.tree_methods import TrainingData
 from ...kernels.boosted import stepwise
-from ...kernels.boosted.histogram_subtraction import BUILT_ALONE, NOT_NEEDED, SUBTRACTED
+from ...kernels.boosted.histogram_subtraction import BUILT_BY_ONE_THREAD, NOT_NEEDED, SUBTRACTED
 from ...kernels.boosted.operations import MAX_BATCH_NODES
 from ...kernels.runtime.compiler import Array
 from ...kernels.shared.layout import IN_BAG, NONE, ROOT, TreeParams, Workspace
@@ -83,7 +83,7 @@ class DeviceGrower(DelegatingGrower):
         chosen["best"]["feature"] = NONE
         is_needed = nodes["method"] != NOT_NEEDED
         if is_needed.any():
-            built = nodes["method"] == BUILT_ALONE
+            built = nodes["method"] == BUILT_BY_ONE_THREAD
             runs = nodes["start"][built, IN_BAG], nodes["stop"][built, IN_BAG]
             self._device_table.build(self._integers, runs, slots[built], self._histograms)
             chosen[is_needed] = self._search(requests[is_needed])

@@ -83,7 +83,7 @@ class _DevicePermutation(Permutation):
     def differentiate(self, model: SupportingModel, loss: Loss) -> None:
         self._targets.differentiate(loss, model.scores, model.gradients)
 
-    def gradient_size(self) -> tuple[float, float]:
+    def mean_squared_gradient(self) -> tuple[float, float]:
         pairs = self.models[-1].gradients
         state = np.zeros(1, STATE)
         squares = sum(

@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse
 
 from ...binning.bin_edges import BinEdges, BinMapper, with_a_bin_for_each_category
-from ...binning.quantile_sketch import POINTS_PER_BIN, merge, sketch
+from ...binning.quantile_sketch import POINTS_PER_BIN, merge, prune
 from ...boosting.losses import Loss
 from ...boosting.sampling.row_samplers import RowSampler
 from ...boosting.training_state import TrainingState
@@ -125,7 +125,7 @@ def find_bin_edges(bin_mapper: BinMapper, training_data: TrainingData, peers: Pe
     matrix = training_data.matrices[0]
     weights = training_data.weights
     total = matrix.shape[0] if weights is None else weights.sum(dtype=np.float64)
-    summarise = partial(sketch, points=POINTS_PER_BIN * bin_mapper.max_bins, total=total)
+    summarise = partial(prune, points=POINTS_PER_BIN * bin_mapper.max_bins, total=total)
     local_sketches = bin_mapper.over_sample(summarise, matrix, weights, training_data.pool)
     shares = peers.all_to_all(
         [

@@ -8,6 +8,7 @@ For each of M rounds, with K classes:
     w   ← w exp(α [T(x) ≠ y])
 
 Each tree votes for one class with weight α. With two classes this is Freund and Schapire's AdaBoost (1997).
+The loop over the rounds, which AdaBoost.R2 shares, is in `base.py`.
 """
 
 import dataclasses
@@ -42,7 +43,8 @@ class AdaBoostClassifier(BaseAdaBoost, ProbabilityClassifier):
         return 1 - 1 / len(self.classes_)
 
     def _alpha(self, error: float) -> float:
-        chance = self._chance_error()  # The odds of this are K − 1.
+        """Return log((1 − err) / err) + log(K − 1), in which K − 1 is chance / (1 − chance)."""
+        chance = self._chance_error()
         return float(np.log((1 - error) / error * chance / (1 - chance)))
 
     def _weighted(self, tree: Tree, alpha: float) -> Tree:

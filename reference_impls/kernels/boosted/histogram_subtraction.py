@@ -15,11 +15,12 @@ from ..runtime.compiler import Array, Record, U, inlined, routine
 from ..shared.histogram import adjacent_cells
 from ..shared.layout import NONE, Workspace
 
-# These are the ways in which a node gets its histogram. With BUILT_IN_SHARES, each thread adds some of its rows.
-NOT_NEEDED, BUILT_ALONE, BUILT_IN_SHARES, SUBTRACTED = range(4)
+# These are the ways in which a node gets its histogram. With BUILT_IN_PARALLEL, each thread adds some of its rows
+# to a partial histogram.
+NOT_NEEDED, BUILT_BY_ONE_THREAD, BUILT_IN_PARALLEL, SUBTRACTED = range(4)
 # With fewer rows than this, building both children costs less than keeping the parent to subtract from.
 _MIN_ROWS_TO_KEEP = 192
-# With fewer rows than this, merging a node's shares costs more than sharing the work saves.
+# With fewer rows than this, merging partial histograms costs more than sharing the work saves.
 _MIN_ROWS_TO_SHARE = 4096
 
 
@@ -40,27 +41,27 @@ def smaller_of_pair(nodes: Array, left: int) -> int:
 
 @routine
 def plan_histograms(work: Workspace, first: int, last: int, may_share: bool) -> int:
-    """Decide how each node from `first` to `last` gets its histogram. Return how many rows are built in shares."""
+    """Decide how each node from `first` to `last` gets its histogram. Return how many rows are built in parallel."""
     shared_rows = 0
     for left in range(first, last, 2):
         index = smaller_of_pair(work.nodes, left)
         smaller = work.nodes[index]
         larger = work.nodes[index ^ 1]
         parent = work.nodes[smaller.parent]
-        smaller.method = BUILT_ALONE if _can_split(work, smaller) else NOT_NEEDED
-        larger.method = BUILT_ALONE if _can_split(work, larger) else NOT_NEEDED
+        smaller.method = BUILT_BY_ONE_THREAD if _can_split(work, smaller) else NOT_NEEDED
+        larger.method = BUILT_BY_ONE_THREAD if _can_split(work, larger) else NOT_NEEDED
         if parent.slot != NONE and larger.method != NOT_NEEDED:
             larger.slot = parent.slot
             parent.slot = NONE
-            smaller.method = BUILT_ALONE
+            smaller.method = BUILT_BY_ONE_THREAD
             larger.method = SUBTRACTED
         return_slot(work, parent)
         for node in work.nodes[left : left + 2]:
             share = may_share and node.rows >= _MIN_ROWS_TO_SHARE
-            if node.method == BUILT_ALONE and (share or is_worth_keeping(work, node)):
+            if node.method == BUILT_BY_ONE_THREAD and (share or is_worth_keeping(work, node)):
                 _borrow_slot(work, node)
                 if share and node.slot != NONE:
-                    node.method = BUILT_IN_SHARES
+                    node.method = BUILT_IN_PARALLEL
                     shared_rows += node.rows
     return shared_rows
 
@@ -78,6 +79,7 @@ def is_worth_keeping(work: Workspace, node: Record) -> bool:
 
 @inlined
 def _borrow_slot(work: Workspace, node: Record) -> None:
+    """Give the node a slot, if one is free. `free_slots` is a stack, whose first element holds its size."""
     if work.free_slots[0] > 0:
         node.slot = work.free_slots[work.free_slots[0]]
         work.free_slots[0] -= 1

@@ -11,8 +11,8 @@ from ..shared.feature_sampling import mark_allowed
 from ..shared.histogram import GradientRows
 from ..shared.layout import BYTE, IN_BAG, NONE, ROOT, SORTED, TreeParams, Workspace
 from .histogram_subtraction import (
-    BUILT_ALONE,
-    BUILT_IN_SHARES,
+    BUILT_BY_ONE_THREAD,
+    BUILT_IN_PARALLEL,
     NOT_NEEDED,
     SUBTRACTED,
     smaller_of_pair,
@@ -91,7 +91,7 @@ def build_share(work: Workspace, share: int, first: int, last: int) -> None:
     chunk.node = NONE
     for index in range(first, last):
         node = work.nodes[index]
-        if node.method != BUILT_IN_SHARES:
+        if node.method != BUILT_IN_PARALLEL:
             continue
         start = max(chunk.start - offset, 0)
         stop = min(chunk.stop - offset, size_of(node))
@@ -179,7 +179,7 @@ def search_pair(work: Workspace, thread: int, task: int, first: int, byte_tiles:
     pair, tile = divmod(task, count_tiles(work, byte_tiles))
     left = first + 2 * pair
     is_sorted = tile >= byte_tiles + _sparse_tiles(work)
-    builds = work.nodes[left].method == BUILT_ALONE or work.nodes[left + 1].method == BUILT_ALONE
+    builds = work.nodes[left].method == BUILT_BY_ONE_THREAD or work.nodes[left + 1].method == BUILT_BY_ONE_THREAD
     low, high, first_column, last_column = _tile(work, tile, byte_tiles, builds)
     features = work.chosen.features[low:high]
     columns = work.chosen.columns[first_column:last_column]
@@ -198,7 +198,7 @@ def search_pair(work: Workspace, thread: int, task: int, first: int, byte_tiles:
         sums = work.histograms[2 * thread if node.slot == NONE else node.slot]
         if is_sorted:
             pass  # Sorted features have no histogram.
-        elif node.method == BUILT_ALONE:
+        elif node.method == BUILT_BY_ONE_THREAD:
             rows = work.rows[node.start[IN_BAG] : node.stop[IN_BAG]]
             histogram.build(
                 work.data, features, columns, GradientRows(rows, work.gradients, work.state[0].row_step), sums

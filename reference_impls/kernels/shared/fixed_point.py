@@ -21,11 +21,12 @@ GRADIENT, HESSIAN, IN_BAG_ROWS, LARGEST_HESSIAN = range(4)
 # The row count takes its bits from the hessian. Up to this many rows, a row of the mean hessian keeps eight bits.
 _MAX_EXACT_ROWS = 2.0**21
 # A longer table keeps its hessians' precision, and its row counts wrap round at this number.
-_SHORT_COUNT = 2.0**16
+_ROW_COUNT_MODULUS = 2.0**16
 
 
 @inlined
 def step_for(total: float) -> float:
+    """Return a step of which the total is at most 2**51, so that rounding can't take a sum past 2**53."""
     return float(np.exp2(np.ceil(np.log2(total)) - 51))
 
 
@@ -39,7 +40,7 @@ def choose_steps(state: Record, counting: bool) -> None:
     fine = step_for(state.hessian)
     span = np.exp2(np.ceil(np.log2(state.rows + 1.0)))
     if span > _MAX_EXACT_ROWS:
-        span = _SHORT_COUNT
+        span = _ROW_COUNT_MODULUS
     state.row_step = fine if counting else 0.0
     state.hessian_step = fine * span if counting else fine
 

@@ -58,7 +58,7 @@ def _add_by_row(by_row: Array, columns: Array, adjacent: bool, gradient_rows: Gr
 
 
 @viewing
-def _four(by_column: Array, columns: Array, j: int) -> tuple[Array, ...]:
+def _four_columns(by_column: Array, columns: Array, j: int) -> tuple[Array, ...]:
     return by_column[columns[j]], by_column[columns[j + 1]], by_column[columns[j + 2]], by_column[columns[j + 3]]
 
 
@@ -77,21 +77,21 @@ def _add_by_column(
     must be a multiple of the first.
     """
     rows, gradients, row_step = gradient_rows
-    together, stride = shape
+    columns_per_pass, stride = shape
     for start in range(0, len(rows), _BLOCK_ROWS):
         block = rows[start : start + _BLOCK_ROWS]
         first_row = block[0]
-        for j in range(0, len(columns), together):
+        for j in range(0, len(columns), columns_per_pass):
             cells = histogram[2 * j * stride :]
-            four = _four(by_column, columns, j)
-            more = _four(by_column, columns, j + together - _UNROLL)
+            four = _four_columns(by_column, columns, j)
+            next_four = _four_columns(by_column, columns, j + columns_per_pass - _UNROLL)
             for k in range(len(block)):
                 row = first_row + k if adjacent else block[k]
                 gradient, hessian = load_pair(gradients, 2 * row, row_step)
                 for lane in range(_UNROLL):
                     add_pair(cells, 2 * (lane * stride + four[lane][U(row)]), gradient, hessian)
-                for lane in range(together - _UNROLL):
-                    add_pair(cells, 2 * ((_UNROLL + lane) * stride + more[lane][U(row)]), gradient, hessian)
+                for lane in range(columns_per_pass - _UNROLL):
+                    add_pair(cells, 2 * ((_UNROLL + lane) * stride + next_four[lane][U(row)]), gradient, hessian)
 
 
 @routine
@@ -158,7 +158,8 @@ def build(data: BinnedRows, features: Array, columns: Array, gradient_rows: Grad
     # A constant flag gives each case separate machine code, in which adjacent rows or columns need no lookup.
     tile_cells = histogram[2 * (features[0].first_cell - features[0].first_code) :]
     span = rows[-1] - rows[0] + 1
-    if bins > _FIRST_LEVEL_CELLS and span <= 3 * len(rows):
+    rows_lie_close = span <= 3 * len(rows)
+    if bins > _FIRST_LEVEL_CELLS and rows_lie_close:
         fours = len(columns) - len(columns) % _UNROLL
         if span == len(rows):
             _add_by_column(data.by_column, columns[:fours], True, gradient_rows, (_UNROLL, COLUMN_CELLS), tile_cells)

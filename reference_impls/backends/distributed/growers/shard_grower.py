@@ -13,7 +13,7 @@ from ....boosting.grower import HISTOGRAM_BYTES, Capacity, TreeInputs
 from ....boosting.tree_methods import Histograms, TrainingData
 from ....core.util import runs
 from ....kernels.boosted import stepwise
-from ....kernels.boosted.histogram_subtraction import BUILT_ALONE, BUILT_IN_SHARES, NOT_NEEDED, SUBTRACTED
+from ....kernels.boosted.histogram_subtraction import BUILT_BY_ONE_THREAD, BUILT_IN_PARALLEL, NOT_NEEDED, SUBTRACTED
 from ....kernels.boosted.stepwise import SplitSearches
 from ....kernels.runtime.compiler import Array
 from ....kernels.shared.layout import IN_BAG, NONE, SPLIT, FeatureSubset, TreeParams, Workspace
@@ -100,9 +100,9 @@ class ShardGrower(DelegatingGrower):
         """
         methods = work.nodes["method"][nodes]
         slots = work.nodes["slot"][nodes].tolist()
-        built = merge(self._build(work, nodes[methods == BUILT_ALONE]))
+        built = merge(self._build(work, nodes[methods == BUILT_BY_ONE_THREAD]))
         sums = np.empty((len(nodes), built.shape[1]))
-        sums[methods == BUILT_ALONE] = built
+        sums[methods == BUILT_BY_ONE_THREAD] = built
         for at in np.flatnonzero(methods == SUBTRACTED):
             is_right_child = nodes[at] & 1
             sibling = at - 1 if is_right_child else at + 1
@@ -121,7 +121,7 @@ class ShardGrower(DelegatingGrower):
         step = len(cells) - first_slot
         for start in range(0, len(with_rows), step):
             group = work.nodes[nodes[with_rows[start : start + step]]]
-            group["method"] = BUILT_IN_SHARES
+            group["method"] = BUILT_IN_PARALLEL
             group["slot"] = first_slot + np.arange(len(group))
             self._perform(work._replace(nodes=group), stepwise.BUILD, 0, len(group))
             for slot, row in enumerate(with_rows[start : start + step], first_slot):

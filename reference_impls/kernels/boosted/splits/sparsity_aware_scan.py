@@ -39,8 +39,8 @@ def find_best_threshold(
     # The usual default direction is scanned first, and so wins ties. Without missing values it is the only one.
     directions = 2 if missing_hessian > 0 else 1
     for direction in range(directions):
-        # Arithmetic on the flag, in place of an `if`, makes an exact greedy fit about 2% quicker.
         default_left = params.missing_left != (direction > 0)
+        # Arithmetic on the flag, in place of an `if`, makes an exact greedy fit about 2% quicker.
         extra_gradient = default_left * missing_gradient
         extra_hessian = default_left * missing_hessian
         start = 0
