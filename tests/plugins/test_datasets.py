@@ -3,12 +3,12 @@ from pathlib import Path
 import pytest
 
 import harness_plugins
-from harness.data.loading.sources import Entry, load_all
+from harness.data.loading.sources import DatasetEntry, load_all
 from harness.plugin_api.registry import Registry
 
 
 def load(text):
-    return load_all([Entry(text, {})], {}, {}, Registry(), seed=0)[0].table
+    return load_all([DatasetEntry(text, {})], {}, {}, Registry(), seed=0)[0].table
 
 
 @pytest.mark.parametrize(

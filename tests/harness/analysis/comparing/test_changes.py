@@ -90,7 +90,6 @@ def worse_in_every_way(stored):
         ({"only": "accuracy", "tolerance": "2%"}, {"log_loss"}),
         ({"only": "accuracy", "tolerance": "4%"}, set()),
     ],
-    ids=str,
 )
 def test_only_and_tolerance(worse_in_every_way, options, found):
     assert set(harness.compare("old", "new", quiet=True, **options).table["what"]) == found
