@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 import harness
 from harness.core.spec_strings import parse
+from harness.core.tasks import TASK_NAMES
 from harness.data.encoding import TargetCoding
 from harness.planning.parameters import resolve
 from harness.plugin_api.registry import Registry
@@ -99,7 +100,7 @@ def test_every_booster_learns_from_every_awkward_table(run):
 
 @pytest.mark.parametrize("mode", ["matched", "converged", "defaults"])
 def test_every_booster_beats_the_baseline_on_every_task_in_every_mode(run, mode):
-    data = [f"dense[rows=700,features=4,missing=0.05,classes=3,task={task}]" for task in harness.specs.TASK_NAMES]
+    data = [f"dense[rows=700,features=4,missing=0.05,classes=3,task={task}]" for task in TASK_NAMES]
     outcome = run(data=data, estimators=[*BOOSTERS, "baseline"], mode=mode, folds=1)
     assert outcome.ok
     boosters = outcome.results[outcome.results["estimator"] != "baseline"]
@@ -244,7 +245,7 @@ def test_a_parameter_has_an_effect_or_is_refused(name, parameter, value, noisy):
 
 
 def test_trees_and_forests_score_like_their_counterparts_on_every_task(run):
-    data = [f"dense[rows=1500,features=4,missing=0.05,classes=3,task={task}]" for task in harness.specs.TASK_NAMES]
+    data = [f"dense[rows=1500,features=4,missing=0.05,classes=3,task={task}]" for task in TASK_NAMES]
     # An embedding's trees are wholly random, so it keeps all 100: with 20, its seed alone moves R² by 0.04.
     few = [name if "cart" in name or "embedding" in name else f"{name}[n_estimators=20]" for name in TREES]
     results = run(data=data, estimators=[*few, "ref-id3", "ref-c45"], mode="matched", folds=1).results

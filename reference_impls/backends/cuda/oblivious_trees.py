@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 
@@ -37,9 +37,11 @@ class DeviceObliviousTrees:
 
 
 class _DeviceFitter(ObliviousFitter):
+    @override
     def _new_scorer(self) -> Scorer:
         return _DeviceScorer(self._settings.search)
 
+    @override
     def _permutation(self, order: Array, rearrange: bool) -> Permutation:
         return _DevicePermutation(
             DeviceTable(self._bin_edges, self._training_data), self._training_data, self._settings.search
@@ -76,13 +78,16 @@ class _DevicePermutation(Permutation):
         self.starts = np.append(self.starts, middles)
         self.stops = np.append(middles, self.stops)
 
+    @override
     def assign_leaves(self, level_splits: list[LevelSplit]) -> None:
         arguments = self.device_table.by_row, to_device(_tests(level_splits)), len(level_splits), self._leaf_of_rows
         launch(oblivious.assign_leaves, blocks_for(len(self._leaf_of_rows)), *arguments)
 
+    @override
     def differentiate(self, model: SupportingModel, loss: Loss) -> None:
         self._targets.differentiate(loss, model.scores, model.gradients)
 
+    @override
     def mean_squared_gradient(self) -> tuple[float, float]:
         pairs = self.models[-1].gradients
         state = np.zeros(1, STATE)
@@ -91,6 +96,7 @@ class _DevicePermutation(Permutation):
         )
         return squares / state["hessian"][0], state["hessian"][0]
 
+    @override
     def leaf_sums(self, model: SupportingModel, depth: int) -> Array:
         shape = 2**self._depth + 1, len(model.scores), len(model.scores) + 1
         size = math.prod(shape)
@@ -105,7 +111,8 @@ class _DevicePermutation(Permutation):
         launch(oblivious.merge_shares, blocks_for(size), self._shares.reshape(count, size), totals)
         return np.asarray(totals.copy_to_host().reshape(shape)[: 2**depth])
 
-    def add(self, model: SupportingModel, values: Array) -> None:
+    @override
+    def add_leaf_values(self, model: SupportingModel, values: Array) -> None:
         launch(
             oblivious.add_values,
             blocks_for(len(self._leaf_of_rows)),

@@ -52,7 +52,7 @@ def test_rare_levels_are_pooled(handles, width):
 
 def test_labels_are_consecutive_in_each_split():
     inputs = shown(np.ones((6, 1)), NATIVE, y=["a", "b", "d", "d", "c", "a"])
-    assert (list(inputs.y), inputs.classes) == ([0, 1, 2, 2], 3)
+    assert (list(inputs.y), inputs.task.classes) == ([0, 1, 2, 2], ("a", "b", "d"))
 
 
 def test_a_split_with_one_class_is_unsuitable():

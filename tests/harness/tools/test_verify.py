@@ -19,7 +19,8 @@ def test_every_in_house_model_agrees_with_its_counterpart(command):
 def test_each_planted_fault_fails_the_comparisons_that_it_touches(command, write, monkeypatch):
     faults = """
         import harness
-        from reference_impls import XGBoostClassifier, XGBoostRegressor, losses
+        from reference_impls import XGBoostClassifier, XGBoostRegressor
+        from reference_impls.boosting import losses
 
         XGBoostClassifier.__init__.__kwdefaults__["softmax_hessian"] = "doubled"
         XGBoostRegressor.__init__.__kwdefaults__["max_cat_to_onehot"] = 4
