@@ -1,6 +1,7 @@
 """Check the GPU path against the CPU's on a real GPU, and time it. Exits with 1 on a mismatch, 2 without a GPU."""
 
 import argparse
+import importlib
 import json
 import sys
 import time
@@ -70,6 +71,13 @@ def floor_seconds(rows: int, features: int, trees: int, depth: int) -> float:
     return float(trees * rows * (features + 16 + 4) * (1 + (depth - 1) / 2) / bytes_a_second)
 
 
+def as_xgboost_advises(X: Any) -> Any:
+    """XGBoost would prepare a host array on the CPU, so it gets a CuPy array."""
+    from reference_impls.backends.cuda.kernels.compiler import IS_SIMULATED
+
+    return X if IS_SIMULATED else importlib.import_module("cupy").asarray(X)
+
+
 def measure(rows: int, features: int, settings: dict[str, Any]) -> None:
     X, y = make_table(rows, features)
     shared = {name: value for name, value in settings.items() if name != "max_bins"}
@@ -78,10 +86,10 @@ def measure(rows: int, features: int, settings: dict[str, Any]) -> None:
         "ref-xgboost, cuda": reference_impls.XGBoostClassifier(device="cuda", **settings),
         "ref-catboost, cuda": reference_impls.CatBoostClassifier(device="cuda", **settings),
         "ref-xgboost, cpu": reference_impls.XGBoostClassifier(**settings),
-        "xgboost, cuda": official,
     }
     with warnings.catch_warnings(action="ignore"):
         seconds = {name: best_seconds(partial(model.fit, X, y > 0)) for name, model in models.items()}
+        seconds["xgboost, cuda"] = best_seconds(lambda: official.fit(as_xgboost_advises(X), y > 0))
     if json.loads(official.get_booster().save_config())["learner"]["generic_param"]["device"] == "cpu":
         print("XGBoost could not use this GPU.")
         del seconds["xgboost, cuda"]
