@@ -72,7 +72,7 @@ def test_the_default_run_beside_a_busy_core(command, benchmark, figures):
     quiet_seconds, quiet = benchmark.pedantic(default_run, (command, "quiet"), rounds=1)
     threads = quiet.plan.origins[0].settings.threads
     fewer_seconds, with_fewer = default_run(command, "fewer", "--threads", str(threads - 1))
-    figures.append((benchmark.group, "quiet", quiet_seconds, f"threads: {set(quiet.results['threads'])}"))
+    figures.append((benchmark.group, "quiet", quiet_seconds, f"threads: {quiet.results['threads'].unique()}"))
     figures.append((benchmark.group, "quiet, one thread fewer", fewer_seconds, ""))
     expected = printed_ratios(quiet) | printed_ratios(with_fewer)
 
