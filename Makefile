@@ -22,7 +22,7 @@ ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
 	@$(MAKE) --no-print-directory --jobs=2 compile lint compile-cluster
-	OMP_WAIT_POLICY=passive $(PYTEST) --numprocesses=2 --dist=worksteal -m "not alone"
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(PYTEST) --numprocesses=2 --dist=worksteal -m "not alone"
 	$(PYTEST) -m alone
 endif
 

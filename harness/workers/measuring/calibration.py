@@ -3,6 +3,7 @@
 A virtual machine's speed changes with what its host does, which no load on its own cores shows.
 """
 
+import os
 import statistics
 import time
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from typing import Self
 import numpy as np
 
 from harness.workers import processes
+
+from .cpu_load import ASSUME_IDLE
 
 _BINS = np.random.default_rng(0).integers(256, size=50_000)
 _WEIGHTS = np.ones(50_000)
@@ -49,7 +52,8 @@ def _core_transfer_seconds(processors: list[int]) -> float | None:
 
     When the host moves two cores apart, this takes twice as long, and a small fit on both a third longer.
     """
-    if len(processors) < 2:
+    # Moving to a core means waiting for it, which is slow where the load goes unwatched.
+    if len(processors) < 2 or os.environ.get(ASSUME_IDLE):
         return None
     allowed = processes.allowed_processors()
     values = np.ones(_CACHED_VALUES)
